@@ -1,0 +1,1 @@
+"""The gate: the one way out of a run's container."""
