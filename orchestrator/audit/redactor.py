@@ -1,0 +1,126 @@
+"""Takes secrets out of what is recorded or shown: those we know, and those that their name or shape betrays."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import quote, unquote
+
+from orchestrator.audit.names import is_secret_name
+from proxy_addons.masking import MASK, Masker
+
+_NESTED_URLS = 3
+
+# Each pattern starts at a literal or a boundary and never gives characters back, so time stays linear.
+_USERINFO = re.compile(r"://[^/?#\s\\\"<>]+@")
+_URL_PARAMETER = re.compile(r"(?<=[?&#;])([^=?&#;/]++)=")
+_URL_VALUE = re.compile(r"[^&#]*")
+_PATH_VALUE = re.compile(r"[^&#;?/]*")
+_URL_IN_TEXT = re.compile(r"(://[^\s\"<>]++|(?<![^\s\"'(])/[^\s\"<>?#;]*+[?#;][^\s\"<>]++)")
+_LABEL = re.compile(r"(?<![\w.\[\]-])([\w.\[\]-]++)(\\?[\"'] ?: ?|=|: )")
+_LABELLED_VALUE = re.compile(r"""\\"(.*?)(?:\\"|$)|"((?:[^"\\]|\\.)*+)|'([^']*+)|([^\s&;,"'<>)}]++)""", re.M)
+_CREDENTIAL_HEADER = re.compile(r"(?i)\b((?:authorization|cookie): ).+")
+_TOKEN = re.compile(
+    r"(?<=[Bb]earer )[\w.~+/=-]{12,}|eyJ(?<![\w-]eyJ)[\w-]{6,}+\.[\w-]*+\.[\w.-]*+|sk-ant-[\w-]+", re.ASCII
+)
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._secrets: set[str] = set()
+        self._masker = Masker(())
+
+    def add_secret(self, value: str) -> None:
+        if value not in self._secrets:
+            self._secrets.add(value)
+            self._masker = Masker(self._secrets)
+
+    def scrub(self, text: str) -> str:
+        """`text` without the known secrets, and otherwise as it was."""
+        return self._masker.text(text)
+
+    def url(self, url: str) -> str:
+        return _hide_tokens(self._hide_in_url(self.scrub(url)))
+
+    def fields(self, pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+        return [(self.scrub(name), self._named(name, value)) for name, value in pairs]
+
+    def text(self, text: str) -> str:
+        """Free text, such as a console message or an error."""
+        text = _hide_tokens(self.scrub(text))
+        if ":" not in text and "=" not in text:
+            return text
+        pieces = _URL_IN_TEXT.split(_CREDENTIAL_HEADER.sub(rf"\1{MASK}", text) if ": " in text else text)
+        pieces[0::2] = map(_hide_labelled, pieces[0::2])
+        pieces[1::2] = map(self._hide_in_url, pieces[1::2])
+        return "".join(pieces)
+
+    def value(self, value: Any) -> Any:
+        """Any JSON value. Within a list, a `[name, value]` pair counts as a field."""
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, Mapping):
+            return {self.scrub(name): self._named(name, item) for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._item(item) for item in value]
+        return value
+
+    def _item(self, item: Any) -> Any:
+        match item:
+            case [str(name), value]:
+                return [self.text(name), self._named(name, value)]
+        return self.value(item)
+
+    def _named(self, name: str, value: Any) -> Any:
+        tells_nothing = value is None or value == "" or isinstance(value, bool)
+        return MASK if is_secret_name(name) and not tells_nothing else self.value(value)
+
+    def _hide_in_url(self, url: str, depth: int = 0) -> str:
+        if "@" in url:
+            url = _USERINFO.sub(f"://{MASK}@", url)
+        if "=" not in url:
+            return url
+        pieces, position = [], 0
+        while parameter := _URL_PARAMETER.search(url, position):
+            start = parameter.end()
+            in_path = url[parameter.start() - 1] == ";"
+            end = _end_of(_PATH_VALUE if in_path else _URL_VALUE, url, start)
+            pieces += url[position:start], self._hide_parameter(unquote(parameter[1]), url[start:end], depth)
+            position = end
+        return "".join([*pieces, url[position:]])
+
+    def _hide_parameter(self, name: str, value: str, depth: int) -> str:
+        decoded = unquote(value)
+        if value and (is_secret_name(name) or self.scrub(decoded) == MASK):
+            return MASK
+        if "=" not in decoded and ":" not in decoded:
+            return value
+        # A value may be JSON, or a URL with secrets of its own, as in `?next=/reset%3Ftoken%3D...`.
+        if depth == _NESTED_URLS:
+            return MASK
+        hidden = self._hide_in_url(_hide_labelled(decoded), depth + 1)
+        return value if hidden == decoded else quote(hidden, safe="[]/:", errors="replace")
+
+
+def _hide_tokens(text: str) -> str:
+    return _TOKEN.sub(MASK, text) if "earer " in text or "eyJ" in text or "sk-ant-" in text else text
+
+
+def _hide_labelled(text: str) -> str:
+    """Hides the value in `token=abc`, `"token": "abc"` and `password: abc`."""
+    pieces, position = [], 0
+    for label in _LABEL.finditer(text):
+        name, separator = label.groups()
+        if label.start() < position or not is_secret_name(name):
+            continue
+        if separator == ": " and not name.lower().endswith(("password", "token", "secret")):
+            continue  # Prose: "status code: 500", "unknown key: Enter".
+        if value := _LABELLED_VALUE.match(text, label.end()):
+            start, end = value.span(value.lastindex or 0)
+            pieces += text[position:start], MASK if end > start else ""
+            position = end
+    return "".join([*pieces, text[position:]])
+
+
+def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
+    match = pattern.match(text, start)
+    return match.end() if match else start
