@@ -1,0 +1,91 @@
+"""A request's fields, and the URL-encoded form that queries and most bodies use."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, quote_plus, unquote
+
+from proxy_addons.policy.errors import Unreadable
+
+MAX_FIELDS = 100_000
+MAX_NAME_LENGTH = 1000
+
+# Browsers fill Windows-1252's five gaps from Latin-1, so that every byte has a character of its own.
+_WINDOWS_1252 = {byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0xA0)}
+_NESTING = re.compile(r"[.\[]")
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    value: str  # For a file, its name.
+    filename: str | None = None
+    size: int | None = None
+    sha256: str | None = None
+    # False when the bytes were not UTF-8. The text is then their Windows-1252 reading: lossless, but a guess.
+    is_utf8: bool = True
+
+    @property
+    def is_nameless(self) -> bool:
+        """True also for a bare number, which is how pages defeat caches: `?1767225600000`."""
+        return not self.name or (not self.value and self.name.isascii() and self.name.isdigit())
+
+
+def decode_field(name: bytes, value: bytes) -> Field:
+    check_name_length(len(name))
+    try:
+        return Field(name.decode(), value.decode())
+    except UnicodeDecodeError:
+        name_text, value_text = (part.decode("latin-1").translate(_WINDOWS_1252) for part in (name, value))
+        return Field(name_text, value_text, is_utf8=False)
+
+
+def check_field_count(count: int) -> None:
+    if count > MAX_FIELDS:
+        raise Unreadable(f"it has more than {MAX_FIELDS:,} fields")
+
+
+def check_name_length(length: int) -> None:
+    if length > MAX_NAME_LENGTH:
+        raise Unreadable(f"a field's name is longer than {MAX_NAME_LENGTH:,} characters")
+
+
+def parse_form(form: bytes) -> tuple[Field, ...]:
+    check_field_count(form.count(b"&") + 1)
+    # Latin-1 carries the bytes through unchanged.
+    pairs = parse_qsl(form.decode("latin-1"), keep_blank_values=True, encoding="latin-1")
+    return tuple(decode_field(name.encode("latin-1"), value.encode("latin-1")) for name, value in pairs)
+
+
+def fields_behind_semicolons(form: bytes) -> tuple[Field, ...]:
+    """The further fields that a server sees if it splits on `;` as well as `&`."""
+    if b";" not in form:
+        return ()
+    return parse_form(b"&".join(pair for pair in form.split(b"&") if b";" in pair).replace(b";", b"&"))
+
+
+def replace_in_form(form: bytes, index: int, value: str) -> bytes:
+    pairs = form.split(b"&")
+    position = [position for position, pair in enumerate(pairs) if pair][index]
+    pairs[position] = pairs[position].partition(b"=")[0] + b"=" + quote_plus(value).encode()
+    return b"&".join(pairs)
+
+
+def loose_name(name: str) -> str:
+    """One spelling for the names that some server takes for the same: `a.b`, `A b`, `a_b` and `a[b]`."""
+    return "_".join(_name_parts(name))
+
+
+def loose_readings(field: Field) -> Iterator[tuple[str, str]]:
+    """The loose names and values that `field` may stand for. To PHP, `do[revert]=x` can be `do=revert`."""
+    parts = _name_parts(field.name)
+    yield "_".join(parts), field.value
+    for depth in range(1, len(parts)):
+        parent = "_".join(parts[:depth])
+        yield parent, field.value
+        yield parent, parts[depth]
+
+
+def _name_parts(name: str) -> list[str]:
+    name = unquote(name).partition("\0")[0].strip().casefold()
+    return _NESTING.split(name.replace("]", "").replace("\\", "").replace(" ", "_"))
