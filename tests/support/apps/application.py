@@ -64,15 +64,8 @@ class Application(ABC):
     def clear_access_log(self) -> None:
         self._access_log.write_bytes(b"")
 
-    def client(self) -> requests.Session:
-        """An HTTP client that reaches this application directly, under its own name."""
-        client = requests.Session()
-        client.trust_env = False
-        client.mount("http://", _Loopback())
-        return client
-
     def signed_in_client(self) -> requests.Session:
-        client = self.client()
+        client = loopback_client()
         form = client.get(self.login_url).text
         answer = client.post(self.login_url, self._login_fields(form), allow_redirects=False)
         if not answer.is_redirect:
@@ -140,6 +133,14 @@ class Application(ABC):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content.encode() if isinstance(content, str) else content)
         return file
+
+
+def loopback_client() -> requests.Session:
+    """An HTTP client for which every name is 127.0.0.1."""
+    client = requests.Session()
+    client.trust_env = False
+    client.mount("http://", _Loopback())
+    return client
 
 
 def hidden_field(html: str, name: str) -> str:

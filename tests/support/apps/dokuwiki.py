@@ -97,6 +97,7 @@ class DokuWiki(Application):
         }
         lines = (f"$conf['{name}'] = '{value}';\n" for name, value in settings.items())
         self._write("conf/local.php", "<?php\n" + "".join(lines))
+        self._write("conf/plugins.local.php", "<?php $plugins['testing'] = 0;")  # It adds a warning banner.
         self._write("conf/acl.auth.php", "*\t@ALL\t0\n*\t@user\t16\n")
         digest = hashlib.sha1(self.password.encode()).hexdigest()
         self._write("conf/users.auth.php", f"{self.username}:{digest}:Bea Buyer:bea@mail.test:admin,user\n")

@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from tests.support.apps.application import HERE, hidden_field
+from tests.support.apps.application import HERE, hidden_field, loopback_client
 
 
 @pytest.mark.parametrize("name", ["django_admin", "dokuwiki", "roundcube", "jupyterlab"])
@@ -51,7 +51,7 @@ def test_dokuwiki_restores_a_revision_on_a_get(dokuwiki):
 
 def test_dokuwiki_shows_its_pages_only_after_signing_in(dokuwiki):
     client = dokuwiki.signed_in_client()
-    assert "Kassel" not in dokuwiki.client().get(dokuwiki.page_url("suppliers")).text
+    assert "Kassel" not in loopback_client().get(dokuwiki.page_url("suppliers")).text
     assert "id=suppliers" in client.get(dokuwiki.url("/doku.php?do=search&q=Kassel")).text
     handbook = client.get(dokuwiki.url("/lib/exe/fetch.php?media=handbook.pdf"))
     assert handbook.content == dokuwiki.media("handbook.pdf")
