@@ -1,0 +1,20 @@
+"""The demo's job: `jobs/reorder.yaml`, followed by either its steps or its task."""
+
+from pathlib import Path
+
+from orchestrator.demo.portal import DemoPortal
+from orchestrator.job import Job
+
+CREDENTIAL = "supplier"
+JOBS = Path(__file__).with_name("jobs")
+WRITTEN_ORIGIN = "http://portal.test:8000"
+STANDING_APPROVAL = "    allow:"
+
+
+def demo_job(portal: DemoPortal, *, claude: bool, standing_approval: bool) -> Job:
+    path = JOBS / "reorder.yaml"
+    shared = path.read_text("utf-8").replace(WRITTEN_ORIGIN, portal.origin)
+    if not standing_approval:
+        shared, _, _ = shared.partition(STANDING_APPROVAL)
+    work = (JOBS / ("task.yaml" if claude else "steps.yaml")).read_text("utf-8")
+    return Job.parse(f"{shared}\n{work}", path)
