@@ -160,7 +160,8 @@ def _find(patterns: Sequence[_Pattern], data: bytes, *, more_to_come: bool) -> t
     """The spans to hide, leftmost and longest first, and how much of `data` no later byte can affect."""
     candidates = [(start, p) for p in patterns for start in p.starts(data, more_to_come=more_to_come)]
     candidates.sort(key=itemgetter(0))
-    spans, covered = [], 0
+    spans: list[_Span] = []
+    covered = 0
     for start, here in groupby(candidates, itemgetter(0)):
         if start < covered:
             continue
@@ -178,7 +179,8 @@ def _find(patterns: Sequence[_Pattern], data: bytes, *, more_to_come: bool) -> t
 
 
 def _cover(data: bytes, spans: Iterable[_Span], *, keep_length: bool) -> bytes:
-    mask, pieces, position = MASK.encode(), [], 0
+    pieces: list[bytes] = []
+    mask, position = MASK.encode(), 0
     for start, end in spans:
         pieces += data[position:start], mask[: end - start].ljust(end - start, b"*") if keep_length else mask
         position = end

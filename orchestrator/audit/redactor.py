@@ -1,4 +1,4 @@
-"""Takes secrets out of what is recorded or shown: those we know, and those that their name or shape betrays."""
+"""Keeps secrets out of the record: those we know, and those that their name or shape betrays."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -79,7 +79,8 @@ class Redactor:
             url = _USERINFO.sub(f"://{MASK}@", url)
         if "=" not in url:
             return url
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         while parameter := _URL_PARAMETER.search(url, position):
             start = parameter.end()
             in_path = url[parameter.start() - 1] == ";"
@@ -107,7 +108,8 @@ def _hide_tokens(text: str) -> str:
 
 def _hide_labelled(text: str) -> str:
     """Hides the value in `token=abc`, `"token": "abc"` and `password: abc`."""
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for label in _LABEL.finditer(text):
         name, separator = label.groups()
         if label.start() < position or not is_secret_name(name):

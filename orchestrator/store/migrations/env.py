@@ -1,0 +1,6 @@
+"""Alembic runs this file. `orchestrator.store.database` lends it a connection that holds the schema's lock."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+context.run_migrations()

@@ -1,0 +1,88 @@
+"""Credentials by name, each with the logins that were saved for it."""
+
+import difflib
+import shlex
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from orchestrator.errors import SetupError
+from orchestrator.settings import Settings
+from orchestrator.text import printable
+from orchestrator.vault.credential import Credential
+from orchestrator.vault.sealed import SealedFile
+
+# By name: {"credential": its fields, "logins": {its sites: {"expires": Unix time, "state": cookies...}}}
+type _Entries = dict[str, dict[str, Any]]
+
+
+class Vault:
+    def __init__(self, settings: Settings) -> None:
+        self._file = SealedFile(settings)
+        self._handed_out: dict[str, dict[str, Any]] = {}
+
+    def get(self, name: str) -> Credential:
+        entries = self._file.read()
+        if name not in entries:
+            raise SetupError(
+                f"{_unknown(name, entries)} To add it, run: "
+                f"cordon vault set {shlex.quote(printable(name))} --url LOGIN_URL --username USER"
+            )
+        self._handed_out[name] = entries[name]["credential"]
+        return Credential(**entries[name]["credential"])
+
+    def set(self, credential: Credential) -> None:
+        """Adds or replaces a credential. Any change to it drops its saved logins."""
+        fields = asdict(credential)
+        with self._edit() as entries:
+            if entries.get(credential.name, {}).get("credential") != fields:
+                entries[credential.name] = {"credential": fields, "logins": {}}
+        self._handed_out.pop(credential.name, None)
+
+    def remove(self, name: str) -> None:
+        with self._edit() as entries:
+            if entries.pop(name, None) is None:
+                raise SetupError(_unknown(name, entries))
+
+    def list(self) -> list[Credential]:
+        return [Credential(**entry["credential"]) for _, entry in sorted(self._file.read().items())]
+
+    def saved_login(self, name: str, sites: Iterable[object]) -> dict[str, Any] | None:
+        """The browser state that was saved for exactly these sites, unless it has expired."""
+        login = self._file.read().get(name, {}).get("logins", {}).get(_scope(sites))
+        return login["state"] if login and login["expires"] > time.time() else None
+
+    def save_login(self, name: str, sites: Iterable[object], state: dict[str, Any]) -> None:
+        """Keeps `state`, if the credential asks for that. Saving again does not put off the expiry."""
+        with self._edit() as entries:
+            credential = entries.get(name, {}).get("credential")
+            # A run may outlast the credential that it signed in with.
+            if credential and credential["keep_login"] and self._handed_out.get(name) in (None, credential):
+                fresh = {"expires": time.time() + credential["keep_login"]}
+                entries[name]["logins"].setdefault(_scope(sites), fresh)["state"] = state
+
+    def forget_login(self, name: str) -> None:
+        with self._edit() as entries:
+            if name in entries:
+                entries[name]["logins"] = {}
+
+    @contextmanager
+    def _edit(self) -> Iterator[_Entries]:
+        with self._file.edit() as entries:
+            now = time.time()
+            for entry in entries.values():
+                entry["logins"] = {
+                    sites: one for sites, one in entry["logins"].items() if one["expires"] > now
+                }
+            yield entries
+
+
+def _scope(sites: Iterable[object]) -> str:
+    return " ".join(sorted({str(site) for site in sites}))
+
+
+def _unknown(name: str, entries: _Entries) -> str:
+    near = " or ".join(f"'{other}'" for other in difflib.get_close_matches(name.lower(), entries))
+    return f"The vault has no credential '{printable(name)}'." + (f" Did you mean {near}?" if near else "")
