@@ -1,0 +1,92 @@
+"""Durations, sizes and the other small formats of a job file. Each parser raises `ValueError`."""
+
+import re
+from decimal import Decimal
+
+from pydantic import ByteSize, TypeAdapter
+
+from orchestrator.job.node import quote, suggest
+from orchestrator.job.values import parse_integer
+
+MIN_VIEWPORT_SIDE = 100
+MAX_VIEWPORT_SIDE = 2000
+
+_AMOUNT = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_DURATION = "".join(rf"(?:({_AMOUNT}) ?{unit} ?)?" for unit in _SECONDS)
+_LOCALE = r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|[0-9]{3}))?"
+
+
+def parse_duration(text: str) -> float:
+    """In seconds."""
+    found = re.fullmatch(_DURATION, text.lower())
+    amounts = zip(found.groups("0"), _SECONDS.values(), strict=True) if found else ()
+    if not (seconds := sum(float(amount) * unit for amount, unit in amounts)):
+        raise ValueError(f"{quote(text)} is not a duration above zero. Write it like 90s, 2m, 1h30m or 7d.")
+    return seconds
+
+
+def parse_size(text: str) -> int:
+    """In bytes."""
+    # pydantic alone would stop at a comma, and take `1,5MB` for one byte.
+    is_size = re.fullmatch(rf"{_AMOUNT} ?([kmgt]i?)?b", text.lower())
+    if not (size := int(TypeAdapter(ByteSize).validate_python(text)) if is_size else 0):
+        raise ValueError(f"{quote(text)} is not a size above zero. Write it like 500kB, 50MB or 1.5GB.")
+    return size
+
+
+def parse_count(text: str) -> int:
+    if (count := parse_integer(text)) < 1:
+        raise ValueError(f"{quote(text)} is too small. Give 1 or more.")
+    return count
+
+
+def parse_decimal(text: str) -> Decimal:
+    if not re.fullmatch(r"[-+]?([0-9]{0,50}\.)?[0-9]{1,50}", text):
+        raise ValueError(f"{quote(text)} is not a plain number. Write it like 1500 or 0.75.")
+    return Decimal(text)
+
+
+def parse_dollars(text: str) -> float:
+    if (dollars := parse_decimal(text.removeprefix("$"))) <= 0:
+        raise ValueError(f"{quote(text)} is too small. Give US dollars above zero, like 0.50.")
+    return float(dollars)
+
+
+def parse_viewport(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]{1,9}) ?[xX×] ?([0-9]{1,9})", text)
+    if not found or not all(MIN_VIEWPORT_SIDE <= int(side) <= MAX_VIEWPORT_SIDE for side in found.groups()):
+        raise ValueError(
+            f"{quote(text)} is not a viewport. Write it like 1280x720, "
+            f"with {MIN_VIEWPORT_SIDE} to {MAX_VIEWPORT_SIDE} pixels a side."
+        )
+    return int(found[1]), int(found[2])
+
+
+def parse_locale(text: str) -> str:
+    if not (found := re.fullmatch(_LOCALE, text.lower())):
+        raise ValueError(f"{quote(text)} is not a language tag. Write it like de, de-DE or zh-Hant-TW.")
+    language, script, region = found.groups("")
+    return "-".join(filter(None, (language, script.title(), region.upper())))
+
+
+def parse_timezone(text: str) -> str:
+    from zoneinfo import available_timezones
+
+    zones = {zone.lower(): zone for zone in available_timezones() - {"localtime", "Factory"}}
+    if text.lower() not in zones:
+        nearest = suggest(text, zones.values(), otherwise="Write it like Europe/Berlin.")
+        raise ValueError(f"{quote(text)} is not a time zone. {nearest}")
+    return zones[text.lower()]
+
+
+def parse_file_type(text: str) -> str:
+    if not (found := re.fullmatch(r"(?:\*?\.)?([a-z0-9]+(?:\.[a-z0-9]+)?)", text.lower())):
+        raise ValueError(f"{quote(text)} is not a file extension. Write a list, like [pdf, csv].")
+    return found[1]
+
+
+def parse_word(text: str) -> str:
+    if not re.fullmatch(r"[^\s,]+", text) or not text.isprintable():
+        raise ValueError(f"{quote(text)} must be one name, with no spaces or commas.")
+    return text

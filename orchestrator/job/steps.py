@@ -1,0 +1,112 @@
+"""The steps of a job without a model. Their text holds placeholders until `filled` is called."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from orchestrator.errors import ActionError
+from orchestrator.job.target import Target
+from orchestrator.job.template import Values, fill
+from orchestrator.job.url_pattern import UrlPattern
+from orchestrator.job.values import parse_boolean
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    verb: ClassVar[str]
+
+    where: str  # Such as "job.yaml:12".
+    optional: bool = False
+
+    def filled(self, values: Values) -> Self:
+        """This step with its placeholders replaced. Raises `ActionError` if one can't be."""
+        try:
+            return fill(self, values)
+        except ValueError as error:
+            raise ActionError(str(error)) from None
+
+
+@dataclass(frozen=True)
+class Goto(Step):
+    verb = "goto"
+    url: str  # May be relative: see `Plan.absolute_url`.
+
+
+@dataclass(frozen=True)
+class Click(Step):
+    verb = "click"
+    target: Target
+
+
+@dataclass(frozen=True)
+class Fill(Step):
+    verb = "fill"
+    target: Target
+    value: str
+
+
+@dataclass(frozen=True)
+class Select(Step):
+    verb = "select"
+    target: Target
+    value: str
+
+
+@dataclass(frozen=True)
+class Check(Step):
+    verb = "check"
+    target: Target
+    value: str = "true"
+
+    @property
+    def checked(self) -> bool:
+        try:
+            return parse_boolean(self.value)
+        except ValueError as error:
+            raise ActionError(str(error)) from None
+
+
+@dataclass(frozen=True)
+class Press(Step):
+    verb = "press"
+    key: str
+    target: Target | None = None
+
+
+@dataclass(frozen=True)
+class Upload(Step):
+    verb = "upload"
+    target: Target
+    files: tuple[str, ...]  # Relative to the uploads folder.
+
+
+@dataclass(frozen=True)
+class Download(Step):
+    verb = "download"
+    target: Target
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Read(Step):
+    verb = "read"
+    target: Target
+    name: str  # The `as` of the job file.
+    match: str | None = None  # A regular expression with one group at most.
+
+
+@dataclass(frozen=True)
+class Expect(Step):
+    verb = "expect"
+    target: Target
+
+
+@dataclass(frozen=True)
+class ExpectUrl(Step):
+    verb = "expect"
+    pattern: UrlPattern
+
+
+@dataclass(frozen=True)
+class SignIn(Step):
+    verb = "sign_in"
+    credential: str
