@@ -33,7 +33,7 @@ def open_database(settings: Settings) -> sa.Engine:
         remedy = (
             "Check CORDON_DATABASE_URL, and that the database is up."
             if settings.database_url
-            else "Check its permissions and the disk's free space. If it is damaged, restore it from a backup."
+            else "Check its permissions and the disk's free space. If it is damaged, restore a backup."
         )
         raise SetupError(f"Can't open the database {describe(url)}: {cause_of(error)}. {remedy}") from None
 

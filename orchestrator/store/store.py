@@ -50,18 +50,20 @@ class Store:
         dry_run: bool = False,
         run_dir: Path,
     ) -> Refusal | None:
-        """Records the run, and says why it must not start, if so. A dry run sends nothing, so it always may."""
+        """Records the run, and any reason not to start it. A dry run sends nothing, so it always may."""
         item, now = work_item(job, key, inputs), datetime.now(UTC)
-        row = {"id": run_id, "job": job, "item": item, "key": key, "inputs": dict(inputs), "dry_run": dry_run}
+        row: dict[str, Any] = {"id": run_id, "job": job, "item": item, "key": key, "inputs": dict(inputs)}
         row |= {"started_at": now, "run_dir": str(run_dir), "host": socket.gethostname(), "pid": os.getpid()}
         with self._transaction() as db:
-            earlier = self._load(db, _SELECT_RUNS.filter_by(item=item, may_block=True))
+            # Locked, or a twin that ends between this read and the look at its lock would seem killed.
+            in_the_way = _SELECT_RUNS.filter_by(item=item, may_block=True).with_for_update(read=True)
+            earlier = self._load(db, in_the_way)
             if refusal := None if dry_run else refusal_after(earlier):
                 row |= {"status": refusal.status, "reason": refusal.reason, "ended_at": now}
                 row["refused_for"] = refusal.earlier_run
             else:
                 self._liveness.hold(run_id)
-            db.execute(runs.insert(), row | {"cost": 0.0, "may_block": False})
+            db.execute(runs.insert(), row | {"dry_run": dry_run, "cost": 0.0, "may_block": False})
         return refusal
 
     def commit_sending(self, run_id: str, write: Write, fingerprint: str | None = None) -> None:

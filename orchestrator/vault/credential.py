@@ -76,7 +76,7 @@ def check_name(name: str) -> None:
 
 
 def login_url(text: str) -> str:
-    """`text` as the full URL of a sign-in page. Like a site in a job, it is HTTPS unless it says otherwise."""
+    """`text` as a sign-in page's full URL. Like a site in a job, it is HTTPS unless it says otherwise."""
     text = text.strip()
     url = text if re.match(r"\w+://", text) else f"https://{text}"
     if _USERINFO.match(url):

@@ -44,7 +44,7 @@ class SealedFile:
 
     @contextmanager
     def edit(self) -> Iterator[dict[str, Any]]:
-        """The document, to change in place. Other editors wait, and an exception leaves the file as it was."""
+        """The document, to change in place. Other editors wait, and an exception changes nothing."""
         lock = self._settings.ensure_home() / "vault.lock"
         with self._explained(), FileLock(lock, timeout=_LOCK_SECONDS, mode=0o600):
             document = self.read()

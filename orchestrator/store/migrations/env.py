@@ -1,4 +1,4 @@
-"""Alembic runs this file. `orchestrator.store.database` lends it a connection that holds the schema's lock."""
+"""Alembic runs this file. `database.py` lends it a connection that holds the schema's lock."""
 
 from alembic import context
 
