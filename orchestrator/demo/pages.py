@@ -11,7 +11,6 @@ from flask.typing import ResponseReturnValue as Page
 from werkzeug.exceptions import HTTPException
 
 from orchestrator.demo.catalogue import INVOICES, LARGEST_ORDER, PARTS, WAREHOUSES, Order, euros, find_parts
-from orchestrator.demo.pdf import text_pdf
 
 INVOICES_PER_PAGE = 8
 FIRST_ORDER_NUMBER = 20481
@@ -138,6 +137,8 @@ def invoices() -> Page:
 
 @pages.get("/invoices/<number>.pdf")
 def invoice_pdf(number: str) -> Page:
+    from orchestrator.demo.pdf import text_pdf  # pypdf is slow to import, and most runs never need it.
+
     invoice = INVOICES.get(number) or abort(404, "You have no such invoice.")
     lines = ["Norvik Supply", f"Date: {invoice.issued}", f"Amount: {euros(invoice.amount)}"]
     pdf = BytesIO(text_pdf(f"Invoice {number}", lines))

@@ -1,12 +1,16 @@
 import re
 from io import BytesIO
+from urllib.parse import urlencode
 
 import pytest
 import requests
 from pypdf import PdfReader
 
+from orchestrator.demo.job import CREDENTIAL, demo_job
 from orchestrator.demo.portal import DemoPortal
 from orchestrator.errors import SetupError
+from orchestrator.settings import load_settings
+from proxy_addons.policy import Request, Verdict
 from tests.support.apps.application import hidden_field, loopback_client
 
 ORDER = {"part": "X-42", "quantity": "50", "warehouse": "Warehouse 2"}
@@ -130,3 +134,24 @@ def test_it_runs_silently_and_stops(visitor, capfd, caplog):
             visitor.get(origin)
     assert capfd.readouterr() == ("", "")
     assert not caplog.records
+
+
+@pytest.mark.parametrize("claude", [False, True])
+@pytest.mark.parametrize("standing_approval", [False, True])
+def test_the_job_covers_one_order_and_not_the_maker(portal, tmp_path, claude, standing_approval):
+    job = demo_job(portal, claude=claude, standing_approval=standing_approval)
+    plan = job.plan(load_settings(home=tmp_path, resolve=portal.resolve), "demo")
+    assert (bool(plan.task), bool(plan.steps)) == (claude, not claude)
+    assert plan.credentials == (CREDENTIAL,)
+    assert plan.policy.decide_navigation(plan.start).allowed
+    assert not plan.policy.decide_navigation(portal.maker_origin).allowed
+
+    def order(**change):
+        body = urlencode({**ORDER, "requisition": "", "csrf_token": "any", **change}).encode()
+        headers = (("Content-Type", "application/x-www-form-urlencoded"),)
+        return Request("POST", f"{portal.origin}/orders", headers, body)
+
+    assert plan.policy.decide(order()).verdict == Verdict.HELD
+    assert bool(plan.policy.standing_approvals(order())) == standing_approval
+    assert not plan.policy.standing_approvals(order(quantity=5000))
+    assert not plan.policy.standing_approvals(order(requisition="account data"))
