@@ -14,7 +14,7 @@ from proxy_addons.policy.multipart import parse_multipart
 _STARTS_LIKE_JSON = re.compile(rb"\s*[\[{]")
 # `_method` as a field's name, however a form or JSON might escape its letters.
 _METHOD_FIELD = re.compile(
-    rb'(?:^|[&;"])' + b"".join(rb"(?:%c|(?:%%|\\u00)%02x)" % (char, char) for char in b"_method") + b'[="]',
+    rb'(?<![^&;"])' + b"".join(rb"(?:%c|(?:%%|\\u00)%02x)" % (char, char) for char in b"_method") + b'[="]',
     re.IGNORECASE,
 )
 

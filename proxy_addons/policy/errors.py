@@ -3,7 +3,7 @@ class PolicyError(ValueError):
 
 
 class Unreadable(Exception):
-    """Why a query or body cannot be read as fields: servers could disagree about it, or it is past a limit."""
+    """Why a query or body cannot be read as fields: it is ambiguous, or past a limit."""
 
 
 class Opaque(Unreadable):

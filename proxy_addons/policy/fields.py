@@ -9,10 +9,13 @@ from proxy_addons.policy.errors import Unreadable
 
 MAX_FIELDS = 100_000
 MAX_NAME_LENGTH = 1000
+# Decoding takes memory for each escape.
+MAX_ESCAPES = 2_000_000
 
 # Browsers fill Windows-1252's five gaps from Latin-1, so that every byte has a character of its own.
 _WINDOWS_1252 = {byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0xA0)}
 _NESTING = re.compile(r"[.\[]")
+_PARENTS_READ = 16
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ def check_name_length(length: int) -> None:
 
 def parse_form(form: bytes) -> tuple[Field, ...]:
     check_field_count(form.count(b"&") + 1)
+    if form.count(b"%") > MAX_ESCAPES:
+        raise Unreadable(f"it has more than {MAX_ESCAPES:,} percent-escapes")
     # Latin-1 carries the bytes through unchanged.
     pairs = parse_qsl(form.decode("latin-1"), keep_blank_values=True, encoding="latin-1")
     return tuple(decode_field(name.encode("latin-1"), value.encode("latin-1")) for name, value in pairs)
@@ -80,7 +85,7 @@ def loose_readings(field: Field) -> Iterator[tuple[str, str]]:
     """The loose names and values that `field` may stand for. To PHP, `do[revert]=x` can be `do=revert`."""
     parts = _name_parts(field.name)
     yield "_".join(parts), field.value
-    for depth in range(1, len(parts)):
+    for depth in range(1, len(parts))[:_PARENTS_READ]:
         parent = "_".join(parts[:depth])
         yield parent, field.value
         yield parent, parts[depth]

@@ -90,6 +90,8 @@ def _stored_operations(fields: list[Field]) -> Iterable[str]:
 @lru_cache(maxsize=64)
 def _only_queries(document: str) -> bool:
     """`operationName` is not trusted to pick the query from a document that also holds a mutation."""
+    if "{" not in document:
+        return False
     from graphql import FragmentDefinitionNode, GraphQLError, OperationDefinitionNode, OperationType, parse
 
     try:

@@ -110,7 +110,7 @@ class Policy:
         return blocked(
             Cause.ADDRESS,
             f"{host} resolves to the private address {target}; "
-            f"if that is right, add `addresses: [{yaml_text(str(target)) if target.version == 6 else target}]`",
+            f'if that is right, add `addresses: ["{target}"]`',
         )
 
     def decide(self, request: Request, *, signing_in: bool = False, after_confirm: bool = False) -> Decision:

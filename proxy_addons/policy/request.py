@@ -127,7 +127,7 @@ class Request:
         """Equal for the same write sent again, whatever its multipart boundary."""
         fields = [
             (field.name, field.value, field.sha256, field.is_utf8)
-            for field in self.override_headers + self.body_fields
+            for field in self.override_headers + self.body_fields + self.shadow_fields
         ]
         digest = hashlib.sha256(json.dumps([self.method, self.url, fields]).encode())
         if self._body.problem:

@@ -104,21 +104,23 @@ class Rule:
         sent = {field.name for field in fields}
         yield from (f"{quoted(name)} is missing" for name in self._matchers if name not in sent)
         for field in fields:
-            if field.name not in self._matchers and not self._ignores(field):
-                yield f"{quoted(field.name)} is neither in `fields` nor in `ignore`"
-        for field in fields + request.shadow_fields:
-            if objection := self._value_objection(field):
+            if objection := self._objection(field):
                 yield f"{quoted(field.name)} {objection}"
+        # The name of such a field is part of another's value, so it is not repeated here.
+        if any(field.value and self._objection(field) for field in request.shadow_fields):
+            yield "a `;` in a value could start another field"
 
-    def _value_objection(self, field: Field) -> str | None:
+    def _objection(self, field: Field) -> str | None:
         if matchers := self._matchers.get(field.name):
             return next(filter(None, (matcher.objection(field) for matcher in matchers)), None)
-        # An ignored `Quantity` or `quantity[]` must not overrule the `quantity` that was checked.
-        name = loose_name(field.name)
-        if name in self._loose_names or (
-            "[" in field.name and loose_name(field.name.partition("[")[0]) in self._loose_names
-        ):
-            return None if field.name in self.ignore else "could be taken for a listed field"
+        if field.name in self.ignore or (field.is_nameless and "" in self.ignore):
+            return None
+        if not any(glob_matches(pattern.split("*"), field.name) for pattern in self.ignore):
+            return "is neither in `fields` nor in `ignore`"
+        # A wildcard must not let `Quantity` or `quantity[]` overrule the `quantity` that was checked.
+        name, parent = _loose_name_and_parent(field.name)
+        if any(name in listed or parent == listed[0] for listed in self._loose_names):
+            return "could be taken for a listed field"
         return None
 
     def _catches_method(self, request: Request) -> bool:
@@ -128,11 +130,6 @@ class Rule:
         if request.is_plain_read and self.method not in READ_METHODS:
             return False
         return request.is_ambiguous or any(override.value in caught for override in request.overrides)
-
-    def _ignores(self, field: Field) -> bool:
-        return (field.is_nameless and "" in self.ignore) or any(
-            glob_matches(pattern.split("*"), field.name) for pattern in self.ignore
-        )
 
     def _pins(self, name: str) -> bool:
         return any(matcher.one_of for matcher in self._matchers.get(name, ()))
@@ -149,8 +146,12 @@ class Rule:
         return matchers
 
     @cached_property
-    def _loose_names(self) -> frozenset[str]:
-        return frozenset(map(loose_name, self._matchers))
+    def _loose_names(self) -> list[tuple[str, str]]:
+        return list(map(_loose_name_and_parent, self._matchers))
+
+
+def _loose_name_and_parent(name: str) -> tuple[str, str]:
+    return loose_name(name), loose_name(name.partition("[")[0])
 
 
 def _might_hold(fields: tuple[Field, ...], name: str, matcher: Matcher) -> bool:

@@ -139,4 +139,6 @@ def _remedy(request: Request) -> str:
         return f"no rule can pass it, since {request.unparsed}"
     if any(override.value not in (request.method, *READ_METHODS) for override in request.overrides):
         return "it overrides its method, and needs `access: write`"
+    if is_graphql_read(request):
+        return f"it is a GraphQL query, which `graphql: [{_path(request)}]` would pass"
     return f"if it only reads, add `reads: [{suggested_read(request)}]`"
