@@ -2,6 +2,8 @@
 
 import json
 
+from jsonschema import Draft202012Validator
+
 from orchestrator.agent.failures import quote
 from orchestrator.agent.seams import Finished, HostTool, Json, Verify
 from orchestrator.errors import ActionError, RunEnded
@@ -49,6 +51,9 @@ class Ending:
     def _result_schema(self) -> Json:
         if (schema := self._contract.schema) is None:
             return {"description": "The data that the task asks for, if any."}
+        if not Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid(schema):
+            # The API takes only this draft, and a job may use an older one.
+            return {"description": f"A value that fits this JSON Schema: {json.dumps(schema)}"}
         nested = {key: value for key, value in schema.items() if key != "$schema"}
         # With an id of its own, the schema's references still point into it once it is nested.
         return {"$id": "urn:cordon:result", **nested} if '"$ref"' in json.dumps(nested) else nested

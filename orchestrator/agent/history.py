@@ -9,7 +9,7 @@ import io
 import json
 from math import ceil
 
-import imagesize
+import imagesize  # type: ignore[import-untyped]
 
 from orchestrator.agent.boundary import text_block
 from orchestrator.agent.seams import Json

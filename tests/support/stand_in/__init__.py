@@ -9,9 +9,9 @@
         await run_job(job, client=api.client())  # or a subprocess with `api.env`
 
 Yielding a call gives its `Result`, and yielding a list gives a list. A fault, or a turn that the client
-discards or that holds no call, gives None. Each conversation runs the script afresh. Code after the last yield
-never runs, so assert before it. Leaving the block raises whatever the script raised, and fails if the script
-ran out or the API's rules rejected a request.
+discards or that holds no call, gives None. Each conversation runs the script afresh. Code after the last
+yield never runs, so assert before it. Leaving the block raises whatever the script raised, and fails if the
+script ran out or the API's rules rejected a request.
 """
 
 from tests.support.stand_in.script import (
