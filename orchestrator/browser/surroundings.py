@@ -44,6 +44,10 @@ class Surroundings(Protocol):
     def clock(self) -> Clock:
         """Every time limit runs on this clock, which stands still while a write is held."""
 
+    @property
+    def has_masked(self) -> bool:
+        """Whether the gate has masked a secret in any response, and so may have altered a download."""
+
     async def permit(self, category: str, description: str, url: str) -> None:
         """Count an action and apply the job's `actions` for `url`. Raises `ActionError` to refuse."""
 

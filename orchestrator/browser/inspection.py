@@ -1,0 +1,84 @@
+"""Looking at a tab by other means than its text: pictures, its network log, and script."""
+
+import json
+from typing import Any
+
+from playwright.async_api import Request
+
+from orchestrator.browser.action import Action
+from orchestrator.browser.tab import Tab
+from orchestrator.errors import ActionError
+from orchestrator.text import shorten
+
+MAX_ZOOM = 8
+_PICTURE = {"format": "png", "optimizeForSpeed": True}
+
+
+async def screenshot(tab: Tab) -> str:
+    return str((await tab.session.send("Page.captureScreenshot", _PICTURE))["data"])
+
+
+async def zoom(tab: Tab, region: list[int], size: tuple[int, int]) -> str:
+    """A region of the viewport, drawn anew as large as the viewport allows."""
+    width, height = size
+    if len(region) != 4 or not (0 <= region[0] < region[2] <= width and 0 <= region[1] < region[3] <= height):
+        raise ActionError(
+            f"A region is [x0, y0, x1, y1] within the {width}x{height} viewport, with x0 < x1 and y0 < y1."
+        )
+    left, top, right, bottom = region
+    viewport = (await tab.session.send("Page.getLayoutMetrics"))["cssVisualViewport"]
+    clip = {
+        "x": viewport["pageX"] + left,
+        "y": viewport["pageY"] + top,
+        "width": right - left,
+        "height": bottom - top,
+        "scale": min(width / (right - left), height / (bottom - top), MAX_ZOOM),
+    }
+    return str((await tab.session.send("Page.captureScreenshot", {**_PICTURE, "clip": clip}))["data"])
+
+
+async def network_lines(tab: Tab) -> list[str]:
+    # Playwright keeps a page's latest requests by itself, so a run that never asks pays nothing.
+    requests = await tab.page.requests()
+    lines = [_request_line(request) for request in requests if request not in tab.requests_told]
+    tab.requests_told = set(requests)
+    return lines
+
+
+def _request_line(request: Request) -> str:
+    # A query's values are where tokens travel.
+    address, _, query = request.url.partition("?")
+    names = "&".join(
+        f"{pair.partition('=')[0]}=…" if "=" in pair else "…" for pair in query.split("&") if pair
+    )
+    line = f"{request.method} {shorten(address + ('?' + names if names else ''), 300)}"
+    if (response := request.existing_response) is None:
+        return f"{line} {request.failure or 'pending'}"
+    mime_type = response.headers.get("content-type", "-").partition(";")[0]
+    milliseconds = max(request.timing["responseEnd"], request.timing["responseStart"], 0)
+    return f"{line} {response.status} {mime_type} {milliseconds:.0f} ms"
+
+
+async def evaluate(action: Action, expression: str) -> str:
+    world = await action.tab.main()
+    subject = await world.call("begin")
+    action.watch(world)
+    async with action.performing({**subject, "control": "a script"}):
+        options = {"expression": expression, "replMode": True, "awaitPromise": True}
+        reply = await world.session.send("Runtime.evaluate", options)
+        if (result := reply["result"]).get("subtype") == "promise":
+            reply = await world.session.send("Runtime.awaitPromise", {"promiseObjectId": result["objectId"]})
+        value = await _shown(action.tab, reply["result"])
+    if "exceptionDetails" in reply:
+        raise ActionError(f"The script threw {action.tab.scrub(shorten(value, 1000))}")
+    return value
+
+
+async def _shown(tab: Tab, result: dict[str, Any]) -> str:
+    if result["type"] == "object" and result.get("subtype") in {None, "array"}:
+        as_json = "function () { try { return JSON.stringify(this) } catch { return String(this) } }"
+        call = {"objectId": result["objectId"], "functionDeclaration": as_json}
+        result = (await tab.session.send("Runtime.callFunctionOn", call))["result"]
+    if "value" not in result:
+        return str(result.get("description", "undefined"))
+    return value if isinstance(value := result["value"], str) else json.dumps(value)

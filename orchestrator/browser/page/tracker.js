@@ -1,0 +1,226 @@
+// Runs in the page's own world, before its scripts, and notes what only that world can see: closed shadow
+// roots, who listens for what, and which timers and requests follow from an action. The reader asks through
+// events on `performance`, which both worlds share. A page that tampers with this misleads only about itself.
+(() => {
+  const { apply } = Reflect;
+  const channel = performance;
+  const { addEventListener: listen, dispatchEvent: dispatch } = EventTarget.prototype;
+  const { setTimeout: later, CustomEvent, InputEvent, StaticRange } = window;
+
+  function wrap(owner, name, around) {
+    owner[name] = new Proxy(owner[name], { apply: (original, self, args) => around(() => apply(original, self, args), args, self) });
+  }
+
+  function afterSetting(owner, name, note) {
+    const property = Object.getOwnPropertyDescriptor(owner, name);
+    wrap(property, "set", (proceed, [value], self) => (proceed(), note(self, value)));
+    Object.defineProperty(owner, name, property);
+  }
+
+  // --- Nodes that the reader could not tell apart by itself.
+
+  const KIND_OF_EVENT = new Map(Object.entries({
+    click: "click", dblclick: "click", mousedown: "click", mouseup: "click", pointerdown: "click",
+    keydown: "keys", keypress: "keys", beforeinput: "keys", wheel: "wheel",
+  }));
+  const MAX_UNREPORTED = 100_000;
+  let unreported = [];
+
+  function noteNode(kind, node) {
+    if (kind && unreported.length < MAX_UNREPORTED) unreported.push([kind, new WeakRef(node)]);
+  }
+
+  wrap(Element.prototype, "attachShadow", (proceed) => {
+    const root = proceed();
+    if (root.mode === "closed") noteNode("root", root);
+    return root;
+  });
+  wrap(EventTarget.prototype, "addEventListener", (proceed, [type], self) => {
+    if (self instanceof Element) noteNode(KIND_OF_EVENT.get(type), self);
+    return proceed();
+  });
+  for (const type of ["click", "dblclick", "mousedown", "keydown", "keypress"]) {
+    afterSetting(HTMLElement.prototype, `on${type}`, (self, handler) => handler && noteNode(KIND_OF_EVENT.get(type), self));
+  }
+
+  function handOverNodes() {
+    const notes = unreported.map(([kind, node]) => [kind, node.deref()]).filter(([, node]) => node?.ownerDocument === document);
+    unreported = [];
+    // An input event's ranges are the one way to pass a node of a closed root between worlds as it is.
+    const targetRanges = notes.map(([, node]) => new StaticRange({ startContainer: node, startOffset: 0, endContainer: node, endOffset: 0 }));
+    const data = notes.map(([kind]) => kind).join();
+    if (notes.length) apply(dispatch, channel, [new InputEvent("cordon:nodes", { data, targetRanges })]);
+  }
+
+  // --- Causes. Each callback runs under the cause that scheduled it. A cause belongs to an action, and has a
+  // budget of timer milliseconds that are still worth waiting for, and the trail of steps that led to it.
+
+  const ACTION_BUDGET = 650; // Covers the usual debounce.
+  const LOAD_BUDGET = 60;
+  const FRAME = 17;
+  const MAX_TRAIL = 12;
+  const MAX_REMEMBERED_REQUESTS = 200;
+  const LOADING = {};
+
+  let action = LOADING;
+  let armed = false;
+  let hovering = false;
+  let current = { action, budget: LOAD_BUDGET, trail: [] };
+  let printed = false;
+  const pending = new Map(); // What the action still waits for, and its description if it is a request.
+  const requestedBy = new Map();
+  const endless = new Set();
+
+  const origin = (budget) => ({ action, budget, trail: [] });
+
+  // A cause stays current after its callback, so that promise continuations inherit it. One that is not the
+  // action's ends with its task, or the page's timers would be blamed for what the action does next.
+  const nextTask = new MessageChannel();
+  nextTask.port1.onmessage = () => {
+    if (armed && current.action !== action) current = origin(0);
+  };
+
+  function enter(cause) {
+    current = cause;
+    if (armed && cause.action !== action) nextTask.port2.postMessage(0);
+  }
+
+  /** The cause of a next step. A step that repeats an earlier one is polling, and nobody waits for it. */
+  function follow(step, milliseconds) {
+    const { action, budget, trail } = current;
+    if (budget < milliseconds || trail.length >= MAX_TRAIL || trail.includes(step)) return { action, budget: -1, trail };
+    return { action, budget: budget - milliseconds, trail: step ? [...trail, step] : trail };
+  }
+
+  function expect(key, cause, description = "") {
+    if (cause.action === action && cause.budget >= 0) pending.set(key, description);
+  }
+
+  function done(key) {
+    if (pending.delete(key) && !pending.size) apply(dispatch, channel, [new CustomEvent("cordon:idle")]);
+  }
+
+  function trackTimers(start, stop, prefix, causeOf, repeats) {
+    wrap(window, start, (proceed, args) => {
+      const [callback, delay] = args;
+      if (typeof callback !== "function") return proceed();
+      const milliseconds = Math.max(Number(delay) || 0, 0);
+      let cause = causeOf(milliseconds);
+      args[0] = function (...given) {
+        enter(cause);
+        if (repeats) cause = causeOf(milliseconds);
+        try {
+          return apply(callback, this, given);
+        } finally {
+          if (!repeats || cause.budget < 0) done(prefix + id);
+        }
+      };
+      const id = proceed();
+      expect(prefix + id, cause);
+      return id;
+    });
+    wrap(window, stop, (proceed, [id]) => (done(prefix + id), proceed()));
+  }
+
+  // Steps as short as a frame are an animation or a yield, which may repeat while the budget lasts.
+  const timeoutCause = (delay) => (delay > FRAME ? follow(`timer ${delay}`, delay) : follow("", Math.max(delay, 4)));
+  const intervalCause = (delay) => follow("", delay > FRAME ? Infinity : FRAME);
+  trackTimers("setTimeout", "clearTimeout", "timer", timeoutCause, false);
+  trackTimers("setInterval", "clearInterval", "timer", intervalCause, true);
+  trackTimers("requestAnimationFrame", "cancelAnimationFrame", "frame", () => follow("", FRAME), false);
+
+  function noteRequest(address) {
+    const url = URL.parse(address, document.baseURI)?.href.split("#")[0] ?? "";
+    requestedBy.delete(url);
+    requestedBy.set(url, current.action);
+    if (requestedBy.size > MAX_REMEMBERED_REQUESTS) requestedBy.delete(requestedBy.keys().next().value);
+    return url;
+  }
+
+  /** Wait for something that will call the returned function when it is over. */
+  function begin(step, description) {
+    const key = {};
+    const cause = follow(step, endless.has(description) ? Infinity : 0);
+    expect(key, cause, description);
+    return () => (enter(cause), done(key));
+  }
+
+  function beginRequest(address) {
+    const url = noteRequest(address);
+    // Polls differ only in a counter or a time stamp.
+    return begin(url.replace(/\d+/g, ""), url.split("?")[0]);
+  }
+
+  wrap(window, "fetch", (proceed, [resource]) => {
+    const end = beginRequest(resource instanceof Request ? resource.url : String(resource));
+    return proceed().finally(end);
+  });
+  for (const reader of ["arrayBuffer", "blob", "bytes", "formData", "json", "text"]) {
+    wrap(Response.prototype, reader, (proceed, _, response) => proceed().finally(begin("", response.url.split("?")[0])));
+  }
+
+  const addressOf = new WeakMap();
+  const endOf = new WeakMap();
+  function onReadyState() {
+    if (this.readyState === XMLHttpRequest.DONE) endOf.get(this)?.();
+  }
+  wrap(XMLHttpRequest.prototype, "open", (proceed, [, address], request) => {
+    endOf.get(request)?.();
+    endOf.delete(request);
+    addressOf.set(request, String(address));
+    apply(listen, request, ["readystatechange", onReadyState, true]);
+    return proceed();
+  });
+  wrap(XMLHttpRequest.prototype, "send", (proceed, _, request) => {
+    if (request.readyState === XMLHttpRequest.OPENED) endOf.set(request, beginRequest(addressOf.get(request)));
+    return proceed();
+  });
+  wrap(Navigator.prototype, "sendBeacon", (proceed, [address]) => (noteRequest(String(address)), proceed()));
+
+  afterSetting(HTMLScriptElement.prototype, "src", (script) => {
+    const end = begin("", script.src.split("?")[0]);
+    for (const type of ["load", "error"]) apply(listen, script, [type, end, true]);
+    later(() => (script.isConnected && !script.noModule) || end());
+  });
+  // The browser announces a move through history only some milliseconds after the page asks for it.
+  for (const move of ["back", "forward", "go"]) {
+    wrap(History.prototype, move, (proceed) => (later(begin("", ""), 100), proceed()));
+  }
+  wrap(window, "print", () => void (printed = true));
+
+  function onInput(event) {
+    if (!armed || !event.isTrusted) return;
+    // The pointer crosses things on its way to a click, and their tooltips are not worth a wait.
+    const passing = /over|move|out/.test(event.type) && event.type !== "focusout" && !hovering;
+    current = origin(passing ? 0 : ACTION_BUDGET);
+  }
+  const INPUT_EVENTS = `pointerover pointerout pointermove pointerdown pointerup click keydown keyup beforeinput input
+    change focusin focusout wheel scroll drop hashchange popstate`.split(/\s+/);
+
+  const answers = {
+    nodes: handOverNodes,
+    begin(isHover) {
+      [action, armed, hovering, printed] = [{}, true, isHover, false];
+      pending.clear();
+      current = origin(ACTION_BUDGET);
+      // Added anew each time, since `document.open()` drops a window's listeners.
+      for (const type of INPUT_EVENTS) apply(listen, window, [type, onInput, { capture: true, passive: true }]);
+    },
+    resume: () => void (current = origin(ACTION_BUDGET)),
+    isBusy: () => pending.size > 0,
+    giveUp() {
+      const requests = [...new Set(pending.values())].filter(Boolean);
+      // What a page starts by itself and never finishes is a long poll. An action's request may just be slow.
+      if (action === LOADING) for (const request of requests) endless.add(request);
+      for (const key of [...pending.keys()]) done(key);
+      return requests;
+    },
+    end: () => ((armed = false), printed),
+    isAmbient: (url) => requestedBy.has(url) && (action === LOADING || requestedBy.get(url) !== action),
+  };
+  apply(listen, channel, ["cordon:ask", ({ detail }) => {
+    const [question, argument] = JSON.parse(detail);
+    const answer = answers[question](argument) ?? null;
+    apply(dispatch, channel, [new CustomEvent("cordon:answer", { detail: answer })]);
+  }]);
+})();

@@ -1,0 +1,209 @@
+// The page as a tree of items, which every kind of read starts from. An item is a run of text
+// {text, element, place} or an element that has a role {role, element, place, name, items}.
+
+const UNDRAWN_INSIDE = words("audio canvas embed head img meter noscript object progress script style template video");
+const SHADOW_HOSTS = words("article aside blockquote div footer header main nav p section span");
+const MAX_NESTING = 400;
+
+// A closed root that the HTML declares passes by the tracker. Only the host can tell who has one.
+const probedHosts = new WeakSet();
+let suspectHosts = [];
+
+function noteIfSuspect(element, tag, look, isEmpty) {
+  if (!look.shown || !(tag.includes("-") || (isEmpty && SHADOW_HOSTS.has(tag)))) return;
+  if (shadowOf(element) || probedHosts.has(element)) return;
+  probedHosts.add(element);
+  suspectHosts.push(element);
+}
+
+const isText = (item) => item.text !== undefined;
+const isControl = (item) => CONTROL_ROLES.has(item.role) || isSelect(item.element);
+const holds = (items, test) => items.some((item) => test(item) || (item.items && holds(item.items, test)));
+const flatText = (items) =>
+  items.map((item) => (isText(item) ? item.text : item.items ? flatText(item.items) : (item.drawn ?? ""))).filter(Boolean).join(" ");
+
+/** Collects items in reading order, joining inline text into runs. */
+class Flow {
+  items = [];
+  run = null;
+
+  addText(text, element, place, isLabel) {
+    if (this.run && this.run.isLabel !== isLabel) this.breakLine();
+    if (!this.run) this.run = { text: "", element, place, isLabel };
+    else if (!isWithin(element, this.run.element)) this.run.element = closest(this.run.element, (outer) => isWithin(element, outer));
+    if (place === ON_SCREEN) this.run.place = place;
+    this.run.text += text;
+  }
+
+  addSpace() {
+    if (this.run) this.run.text += " ";
+  }
+
+  add(item) {
+    this.breakLine();
+    this.items.push(item);
+  }
+
+  breakLine() {
+    if (this.run && (this.run.text = tidy(this.run.text))) this.items.push(this.run);
+    this.run = null;
+    return this.items;
+  }
+}
+
+function visitText(node, element, flow, scope) {
+  const text = node.data;
+  if (!text.trim()) return text.includes("\n") && keepsLineBreaks(element) ? flow.breakLine() : flow.addSpace();
+  const place = placeOfText(node, element);
+  if (place === null) return;
+  const lines = text.includes("\n") && keepsLineBreaks(element) ? text.split("\n") : [text];
+  lines.forEach((line, index) => {
+    if (index) flow.breakLine();
+    flow.addText(line, element, place, scope.inLabel);
+  });
+}
+
+const keepsLineBreaks = (element) => lookOf(element).style.whiteSpaceCollapse !== "collapse";
+
+function visitChildren(element, tag, flow, scope) {
+  if (UNDRAWN_INSIDE.has(tag) || scope.nesting > MAX_NESTING) return;
+  let isEmpty = true;
+  scope.nesting++;
+  for (const child of childrenOf(element, tag)) {
+    if (child instanceof Element) visit(child, flow, scope);
+    else if (child instanceof Text) visitText(child, element, flow, scope);
+    isEmpty &&= !(child instanceof Element || child.data?.trim());
+  }
+  scope.nesting--;
+  noteIfSuspect(element, tag, lookOf(element), isEmpty);
+}
+
+// Styled checkboxes and file buttons are real inputs, made transparent or tucked away behind their label.
+const canBeStyledAway = (element) => isNativeToggle(element) || isFileInput(element);
+const standsForItself = (field) => (canBeStyledAway(field) ? lookOf(field).present : isShown(field));
+const standIn = (field) => (standsForItself(field) ? field : canBeStyledAway(field) ? labelsOf(field).find(isShown) : undefined);
+
+function fieldItem(element, role, place) {
+  const isButton = role === "button" && !isFileInput(element);
+  const name = isButton && isInput(element) ? inputButtonName(element) : fieldName(element);
+  return { role, element, place, name, drawn: isButton ? name : undefined };
+}
+
+function looksClickable(element, tag, look, scope) {
+  if (!look.shown || tag === "body" || tag === "html" || (tag === "label" && element.control)) return false;
+  if (listeners.click.has(element) || element.hasAttribute("onclick") || element.draggable === true) return true;
+  return !scope.inPointer && hasHand(element);
+}
+
+const hasHand = (element) => lookOf(element).style.cursor === "pointer";
+
+function visit(element, flow, scope) {
+  const look = lookOf(element);
+  if (look.gone) return;
+  const tag = tagOf(element);
+  if (tag === "br") return flow.breakLine();
+  const place = placeOf(look.box, look.around.view);
+  if (scope.onScreenOnly && place !== ON_SCREEN && look.shown && (tag === "tr" || tag === "li" || tag === "p")) {
+    return flow.add({ role: "skipped", element, place });
+  }
+  const role = roleOf(element, tag);
+  if (isNativeField(element)) return standsForItself(element) && flow.add(fieldItem(element, role, place));
+  if (role === "iframe") return look.shown && flow.add({ role, element, place, name: unseen(element.title || element.name) });
+  if (FIELD_ROLES.has(role) && !element.querySelector(FOCUSABLE.replace(", a[href]", ""))) {
+    return look.shown && flow.add(fieldItem(element, role, place));
+  }
+  if (tag === "label" && element.control) return visitLabel(element, place, flow, scope);
+
+  const clickable = !CONTROL_ROLES.has(role) && looksClickable(element, tag, look, scope);
+  if (!role && !clickable) return visitPlain(element, tag, look, flow, scope);
+  const inner = new Flow();
+  const isTarget = clickable || CONTROL_ROLES.has(role);
+  // A control's name is all of its text, also the part that is off screen.
+  const inPointer = scope.inPointer || (isTarget && hasHand(element));
+  visitChildren(element, tag, inner, isTarget ? { ...scope, inPointer, onScreenOnly: scope.onScreenOnly && place === ON_SCREEN } : scope);
+  for (const item of itemsFor(element, role, clickable, place, inner.breakLine())) flow.add(item);
+}
+
+function visitPlain(element, tag, { display }, flow, scope) {
+  const isInline = display === "contents" || display.startsWith("inline");
+  const separate = !isInline ? () => flow.breakLine() : display.startsWith("inline-") ? () => flow.addSpace() : null;
+  separate?.();
+  visitChildren(element, tag, flow, scope);
+  separate?.();
+}
+
+function visitLabel(label, place, flow, scope) {
+  const field = label.control;
+  const shownAs = isNativeField(field) && standIn(field);
+  if (shownAs === label) flow.add(fieldItem(field, roleOf(field), place));
+  const inLabel = Boolean(shownAs) && fieldName(field).includes(bare(drawnText(label)));
+  visitPlain(label, "label", lookOf(label), flow, { ...scope, inLabel, inPointer: true });
+}
+
+/** What an element with a role, or one that reacts to clicks, adds to the tree, given the items inside it. */
+function itemsFor(element, role, clickable, place, items) {
+  if (CONTROL_ROLES.has(role)) return isShown(element) || items.length ? [controlItem(element, role, place, items)] : [];
+  // A listener on something that holds controls or much text serves what is inside, unless the cursor says otherwise.
+  const isTarget = clickable && (hasHand(element) || (!holds(items, isControl) && items.length <= 4 && flatText(items).length <= MAX_NAME));
+  if (role === "row" || CELL_ROLES.has(role)) {
+    const inside = isTarget && role !== "row" && items.length ? itemsFor(element, "", true, place, items) : items;
+    return isShown(element) || items.length ? [{ role, element, place, items: inside, clickable: role === "row" && clickable }] : [];
+  }
+  const onlyWraps = items.length === 1 && isControl(items[0]);
+  if (isTarget && !onlyWraps && !GROUP_ROLES.has(role)) return [controlItem(element, "clickable", place, items)];
+  if (role === "img" || role === "progressbar") {
+    const name = authoredName(element) || unseen(element.getAttribute("alt") ?? element.getAttribute("title"));
+    const isWorthALine = name || role === "progressbar" || tagOf(element) === "canvas";
+    return isShown(element) && isWorthALine ? [{ role, element, place, name }] : items;
+  }
+  if (!role || !items.length) return items;
+  return [{ role, element, place, items, name: GROUP_ROLES.has(role) ? groupName(element) : "" }];
+}
+
+function controlItem(element, role, place, items) {
+  // Text that only repeats its parent's click, such as a span in a button, is no control of its own.
+  const isOwnControl = (item) => (isControl(item) && (item.role !== "clickable" || role === "clickable" || !item.drawn)) || item.role === "iframe";
+  const drawn = flatText(items);
+  const isIconInButton = items.length <= 2 && (role === "button" || role === "link") && !holds(items, (item) => isControl(item) && item.role !== "clickable");
+  if (drawn.length > MAX_NAME || (holds(items, isOwnControl) && !isIconInButton)) {
+    const name = authoredName(element) || (items[0].text?.length <= MAX_NAME ? items[0].text : "");
+    return { role, element, place, name, items };
+  }
+  const name = controlName(element, drawn) || (TOGGLE_ROLES.has(role) ? fieldName(element) : "");
+  return { role, element, place, name, drawn };
+}
+
+function collect(visitInto, onScreenOnly) {
+  const flow = new Flow();
+  visitInto(flow, { onScreenOnly, nesting: 0, inLabel: false, inPointer: false });
+  return flow.breakLine();
+}
+
+function itemsOf(element, onScreenOnly = false) {
+  const parent = parentOf(element);
+  const inPointer = Boolean(parent) && !lookOf(parent).gone && hasHand(parent);
+  return collect((flow, scope) => visit(element, flow, { ...scope, inPointer }), onScreenOnly);
+}
+
+const itemsInside = (element) => collect((flow, scope) => visitChildren(element, tagOf(element), flow, scope), false);
+
+/** The whole page, or the modal dialog that has put the rest of it out of reach. */
+function pageItems(onScreenOnly = false) {
+  const root = [...document.querySelectorAll("dialog:modal")].pop() ?? document.documentElement;
+  return root ? itemsOf(root, onScreenOnly) : [];
+}
+
+/** The item that stands for one element, even if the tree would show only its text. */
+function itemOf(element) {
+  if (isNativeField(element)) return fieldItem(element, roleOf(element), ON_SCREEN);
+  const items = itemsOf(element);
+  if (items.length === 1 && items[0].element === element && !isText(items[0])) return items[0];
+  return { role: roleOf(element) || "text", element, place: ON_SCREEN, name: shorten(flatText(items), MAX_NAME) };
+}
+
+function* everyItem(items, ancestors = []) {
+  for (const item of items) {
+    yield [item, ancestors];
+    if (item.items) yield* everyItem(item.items, [...ancestors, item]);
+  }
+}

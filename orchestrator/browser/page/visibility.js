@@ -1,0 +1,153 @@
+// What a person can see. An area has a `reach`, which scrolling can bring into view, and a `view`, which is
+// on screen now. Whatever lies outside its area's reach is hidden.
+
+const MIN_OPACITY = 0.05;
+const MIN_FONT_PIXELS = 4;
+const MIN_COLOUR_DISTANCE = 16;
+const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
+const NO_AREA = { reach: NOWHERE, view: NOWHERE };
+const GONE = { gone: true, shown: false };
+
+const overlaps = (a, b) =>
+  Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
+const encloses = (outer, box) =>
+  box.left >= outer.left && box.right <= outer.right && box.top >= outer.top && box.bottom <= outer.bottom;
+const intersection = (a, b) => ({
+  left: Math.max(a.left, b.left), top: Math.max(a.top, b.top),
+  right: Math.min(a.right, b.right), bottom: Math.min(a.bottom, b.bottom),
+});
+
+function rectangle({ left, top, right, bottom }) {
+  return { left, top, right, bottom };
+}
+
+function scrollableExtent(element, box, style) {
+  const width = Math.max(element.scrollWidth, box.right - box.left);
+  const height = Math.max(element.scrollHeight, box.bottom - box.top);
+  const left = (style.direction === "rtl" ? box.right - width : box.left) - element.scrollLeft;
+  const top = (style.flexDirection === "column-reverse" ? box.bottom - height : box.top) - element.scrollTop;
+  return { left, top, right: left + width, bottom: top + height };
+}
+
+const canvasOf = memoized((document) => {
+  const view = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
+  const { direction } = getComputedStyle(document.body ?? document.documentElement);
+  const area = { view, reach: scrollableExtent(document.scrollingElement ?? document.documentElement, view, { direction }) };
+  return { inner: area, anchor: area, fixed: { view, reach: view }, box: view, faded: false };
+});
+
+function areaInside(element, style, box, around) {
+  const { overflowX, overflowY } = style;
+  const bounds = { ...box };
+  if (overflowX === "visible") Object.assign(bounds, { left: -Infinity, right: Infinity });
+  if (overflowY === "visible") Object.assign(bounds, { top: -Infinity, bottom: Infinity });
+  if (!overlaps(bounds, around.reach)) return NO_AREA;
+  const scrolls = /auto|scroll/.test(overflowX + overflowY) || listeners.wheel.has(element);
+  const reach = scrolls ? scrollableExtent(element, box, style) : intersection(bounds, around.reach);
+  return { reach, view: intersection(bounds, around.view), scrolls };
+}
+
+function isClippedAway(style, position) {
+  if (/^(inset\((50|[5-9]\d|100)%|circle\(0(px|%)?[ )])/.test(style.clipPath)) return true;
+  if (position !== "absolute" && position !== "fixed") return false;
+  const [top, right, bottom, left] = style.clip.match(/-?[\d.]+/g) ?? [];
+  return right - left <= 1 || bottom - top <= 1;
+}
+
+/** How an element is drawn: its box, the area `around` it, and the area it gives to what is inside. */
+const lookOf = memoized((element) => {
+  const parentElement = parentOf(element);
+  const parent = parentElement ? lookOf(parentElement) : canvasOf(document);
+  if (parent.gone || !element.isConnected) return GONE;
+  const style = getComputedStyle(element);
+  const { display } = style;
+  if (display === "none" || display === "") return GONE;
+  const visible = style.visibility === "visible";
+  if (display === "contents") return { ...parent, style, display, visible, around: parent.inner };
+
+  const { position } = style;
+  const box = rectangle(element.getBoundingClientRect());
+  const outside = position === "fixed" ? canvasOf(document).fixed : position === "absolute" ? parent.anchor : parent.inner;
+  // A fixed element inside a transformed one scrolls with it.
+  const held = position === "fixed" && element.offsetParent ? parent.inner : outside;
+  const around = isClippedAway(style, position) ? NO_AREA : held;
+  const faded = parent.faded || style.opacity < MIN_OPACITY;
+  let inner = around;
+  if (display !== "inline" && element !== document.documentElement) {
+    if (style.contentVisibility === "hidden") inner = NO_AREA;
+    else if (style.overflow !== "visible" && !givesOverflowToWindow(element)) inner = areaInside(element, style, box, around);
+  }
+  const present = visible && overlaps(box, around.reach);
+  const anchor = position === "static" && around !== NO_AREA ? parent.anchor : inner;
+  return { style, display, box, around, inner, anchor, faded, visible, present, shown: present && !faded };
+});
+
+const givesOverflowToWindow = (element) =>
+  element === document.body && getComputedStyle(document.documentElement).overflow === "visible";
+
+const isShown = (element) => lookOf(element).shown;
+
+const ON_SCREEN = 0;
+const placeOf = (box, view) => (overlaps(box, view) ? ON_SCREEN : box.bottom <= view.top + 1 ? -1 : 1);
+
+let palette;
+/** [red, green, blue, alpha] of a computed colour, whatever its colour space. */
+const channelsOf = memoized((colour) => {
+  if (colour.startsWith("rgb")) return [...colour.match(/[\d.]+/g).map(Number), 1].slice(0, 4);
+  palette ??= new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  palette.clearRect(0, 0, 1, 1);
+  palette.fillStyle = colour;
+  palette.fillRect(0, 0, 1, 1);
+  const [red, green, blue, alpha] = palette.getImageData(0, 0, 1, 1).data;
+  return [red, green, blue, alpha / 255];
+});
+
+const blend = ([red, green, blue, alpha], below) => [red, green, blue].map((value, index) => value * alpha + below[index] * (1 - alpha));
+
+/** The plain colour behind an element's text, or null where there is a picture. */
+const backgroundOf = memoized((element) => {
+  const { style } = lookOf(element);
+  if (style.backgroundImage !== "none") return null;
+  const own = channelsOf(style.backgroundColor);
+  if (own[3] === 1) return own;
+  const parent = parentOf(element);
+  const below = parent ? backgroundOf(parent) : style.colorScheme === "dark" ? [18, 18, 18] : [255, 255, 255];
+  return below && own[3] ? blend(own, below) : below;
+});
+
+/** Whether something other than its ancestors, such as a banner's picture, may be drawn behind an element. */
+function hasBackdrop(element) {
+  const { box } = lookOf(element);
+  for (let inner = element, outer; (outer = parentOf(inner)); inner = outer) {
+    if (channelsOf(lookOf(inner).style.backgroundColor)[3] === 1) return false;
+    const isBehind = (other) =>
+      other !== inner && other instanceof Element && isShown(other) && overlaps(lookOf(other).box, box) &&
+      (other.matches("img, picture, video, canvas, svg") || String(backgroundOf(other)) !== String(backgroundOf(outer)));
+    if (childrenOf(outer).slice(0, 20).some(isBehind)) return true;
+  }
+  return false;
+}
+
+const isLegible = memoized((element) => {
+  const { style, visible, faded } = lookOf(element);
+  if (!visible || faded || parseFloat(style.fontSize) < MIN_FONT_PIXELS || parseFloat(style.textIndent) < -500) return false;
+  if (element instanceof SVGElement) return true;
+  const ink = channelsOf(style.webkitTextFillColor);
+  const background = backgroundOf(element);
+  if (!background) return ink[3] >= MIN_OPACITY || Boolean(closest(element, (outer) => lookOf(outer).style.backgroundClip === "text"));
+  if (blend(ink, background).some((value, index) => Math.abs(value - background[index]) >= MIN_COLOUR_DISTANCE)) return true;
+  return ink[3] >= MIN_OPACITY && (style.textShadow !== "none" || hasBackdrop(element));
+});
+
+const textRange = new Range();
+
+/** Where a text node of `element` is: above, on or below the screen. Null if nobody could see it. */
+function placeOfText(node, element) {
+  if (!isLegible(element)) return null;
+  const { box, inner, around, shown } = lookOf(element);
+  const isClearCut = shown && inner === around && encloses(inner.reach, box) && (encloses(inner.view, box) || !overlaps(inner.view, box));
+  if (isClearCut) return placeOf(box, inner.view);
+  textRange.selectNodeContents(node);
+  const own = textRange.getBoundingClientRect();
+  return overlaps(own, inner.reach) ? placeOf(own, inner.view) : null;
+}
