@@ -78,8 +78,8 @@ function find({ query }) {
   const sought = [...new Set(said.some((word) => !FILLER.has(word)) ? said.filter((word) => !FILLER.has(word)) : said)];
   const candidates = candidatesIn(pageItems());
   const scores = candidates.map(() => 0);
-  const namedWords = sought.filter((word) => !KINDS.some(([kind]) => kind.has(word)));
-  const isNamed = candidates.map(() => !namedWords.length);
+  const covered = candidates.map(() => 0);
+  let coverable = 0;
   for (const word of sought) {
     const synonyms = SYNONYMS.find((group) => group.has(word));
     const roles = new Set(KINDS.flatMap(([kind, roles]) => (kind.has(word) ? [...roles] : [])));
@@ -88,14 +88,15 @@ function find({ query }) {
     const rarity = 1 + 2 / Math.sqrt(matches.filter(Boolean).length || 1);
     candidates.forEach(({ item }, index) => {
       scores[index] += roles.has(item.role) ? 2 + matches[index] : matches[index] * (roles.size ? 1 : rarity);
-      isNamed[index] ||= matches[index] > 0;
+      if (matches[index] && !roles.size) covered[index] += rarity;
     });
+    if (!roles.size && matches.some(Boolean)) coverable += rarity;
   }
   const ranked = candidates.flatMap((candidate, index) => {
     if (!scores[index]) return [];
     const { own, item } = candidate;
     const exactness = own.filter((token) => said.includes(token)).length / (own.length || 1);
-    return [[(scores[index] + exactness + (isControl(item) ? 0.5 : 0)) * (isNamed[index] ? 1 : 0.4), candidate]];
+    return [[(scores[index] + exactness + (isControl(item) ? 0.5 : 0)) * (0.3 + (coverable ? covered[index] / coverable : 0)), candidate]];
   }).sort(([a], [b]) => b - a);
   return ranked.slice(0, MAX_FOUND).map(([score, candidate]) => [score, foundLine(candidate)]);
 }

@@ -3,7 +3,7 @@
 const MAX_VALUE = 300;
 const MAX_OPTIONS = 15;
 const TABLE_ROLES = words("table grid treegrid");
-const WORTH_A_LINE_ONLY_IF_NAMED = words("form group region tabpanel toolbar");
+const WORTH_A_LINE_ONLY_IF_NAMED = words("banner complementary contentinfo form group region tabpanel toolbar");
 
 const titleOf = ({ role, name }) => (name ? `${role} ${quote(name)}` : role);
 
@@ -106,6 +106,7 @@ class Outline {
   add(item, level, parent) {
     const { role, items } = item;
     const isOneLine = !items || role === "heading" || ((role === "row" || role === "listitem") && fitsOneLine(item));
+    if (isText(item) && /^[|/·•›»]$/.test(item.text)) return;
     if (!isOneLine) return this.addGroup(item, level, parent);
     if (this.onScreenOnly && item.place !== ON_SCREEN) return void this.offScreen[item.place]++;
     if (this.controlsOnly && role !== "iframe" && !item.clickable && !holds([item], isControl)) return;
@@ -126,7 +127,8 @@ class Outline {
   addGroup(item, level, parent) {
     const { role, items, name } = item;
     const isLayout = TABLE_ROLES.has(role) && !name && !items.some((row) => row.role === "skipped" || (row.role === "row" && fitsOneLine(row)));
-    const isMere = role === "row" || role === "listitem" || CELL_ROLES.has(role) || isLayout || (!name && WORTH_A_LINE_ONLY_IF_NAMED.has(role));
+    const onlyWraps = isControl(item) && !name && isControl(items[0]) && !statesOf(item.element, role).length;
+    const isMere = onlyWraps || role === "row" || role === "listitem" || CELL_ROLES.has(role) || isLayout || (!name && WORTH_A_LINE_ONLY_IF_NAMED.has(role));
     if (isMere) return this.addAll(items, level, role === "row" ? parent : undefined);
     const isTall = TABLE_ROLES.has(role) && items.length > 10;
     const head = headOf(item) + (isTall ? ` ${items.filter((row) => row.role === "row" || row.role === "skipped").length} rows` : "");

@@ -17,7 +17,7 @@ function closeness(names, sought, allowPart) {
 function namesOf(item, headingBefore) {
   const { element, role } = item;
   const names = [item.name, item.drawn];
-  if (isControl(item)) names.push(authoredName(element), element.getAttribute("placeholder"), ...labelsOf(element).map(labelText));
+  if (isControl(item)) names.push(authoredName(element), element.getAttribute("title"), element.getAttribute("placeholder"), ...labelsOf(element).map(labelText));
   if (item.items && !TABLE_ROLES.has(role) && (!GROUP_ROLES.has(role) || role === "alert" || role === "status")) names.push(flatText(item.items));
   if (GROUP_ROLES.has(role) && !item.name) names.push(headingBefore);
   return names.filter(Boolean).map(bare);

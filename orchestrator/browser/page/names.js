@@ -83,7 +83,9 @@ function drawnText(element) {
 }
 
 const unseen = (text) => shorten(tidy(text ?? ""), MAX_UNSEEN_NAME);
-const labelText = (label) => tidy(drawnText(label)) || unseen(label.textContent);
+/** What a screen reader would say of an element that draws no text. */
+const undrawnText = (element) => (lookOf(element).gone ? element.textContent : (element.innerText ?? ""));
+const labelText = (label) => tidy(drawnText(label)) || unseen(label.querySelector("img[alt]")?.alt ?? undrawnText(label));
 
 // `element.labels` searches the whole document each time, which is quadratic on a long form.
 const labelsIn = memoized((root) => Map.groupBy(root.querySelectorAll("label"), (label) => label.control));
@@ -116,8 +118,8 @@ function fieldName(field) {
   const name =
     authoredName(field) ||
     tidy(labelsOf(field).map(labelText).join(" ")) ||
-    unseen(field.getAttribute("title")) ||
     unseen(field.getAttribute("placeholder") ?? field.getAttribute("aria-placeholder")) ||
+    unseen(field.getAttribute("title")) ||
     neighbouringText(field) ||
     unseen(field.getAttribute("name"));
   return shorten(bare(name), MAX_NAME);
@@ -136,7 +138,7 @@ function controlName(element, drawn) {
   if (drawn) return drawn;
   const inner = element.querySelector("[alt]:not([alt='']), [aria-label], [title], title");
   const described = inner && (inner.getAttribute("alt") || inner.getAttribute("aria-label") || inner.getAttribute("title") || inner.textContent);
-  return unseen(element.getAttribute("alt") || element.getAttribute("title") || described || element.textContent) || tidy(labelsOf(element).map(labelText).join(" "));
+  return unseen(element.getAttribute("alt") || element.getAttribute("title") || described || undrawnText(element)) || tidy(labelsOf(element).map(labelText).join(" "));
 }
 
 function groupName(element) {

@@ -28,7 +28,7 @@ function linesOfItem(item, leaveOut) {
   if (role === "iframe") return [frameMarkOf(element)];
   if (leaveOut?.(item)) return [];
   if (role === "row" && fitsOneLine(item)) {
-    const cells = items.map((cell) => linesOfItem(cell).join(" "));
+    const cells = items.map((cell) => linesOfItem(cell).join(" ") || (cell.items?.find((part) => part.role === "img")?.name ?? ""));
     return cells.some(Boolean) ? [cells.join(" | ").replace(/^ \| /, "| ").trimEnd()] : [];
   }
   if (items) return textLines(items, leaveOut);

@@ -91,8 +91,15 @@ function fieldItem(element, role, place) {
 
 function looksClickable(element, tag, look, scope) {
   if (!look.shown || tag === "body" || tag === "html" || (tag === "label" && element.control)) return false;
-  if (listeners.click.has(element) || element.hasAttribute("onclick") || element.draggable === true) return true;
+  if (listeners.click.has(element) || element.hasAttribute("onclick") || element.getAttribute("draggable") === "true") return true;
+  if ((tag === "li" || tag === "tr") && isServedByList(element)) return true;
   return !scope.inPointer && hasHand(element);
+}
+
+/** Whether a list listens for clicks on behalf of this entry, which has no control to take them. */
+function isServedByList(entry) {
+  const holders = [parentOf(entry), parentOf(parentOf(entry))];
+  return holders.some((holder) => listeners.click.has(holder)) && !entry.querySelector(FOCUSABLE);
 }
 
 const hasHand = (element) => lookOf(element).style.cursor === "pointer";
@@ -144,7 +151,7 @@ function visitLabel(label, place, flow, scope) {
 function itemsFor(element, role, clickable, place, items) {
   if (CONTROL_ROLES.has(role)) return isShown(element) || items.length ? [controlItem(element, role, place, items)] : [];
   // A listener on something that holds controls or much text serves what is inside, unless the cursor says otherwise.
-  const isTarget = clickable && (hasHand(element) || (!holds(items, isControl) && items.length <= 4 && flatText(items).length <= MAX_NAME));
+  const isTarget = clickable && (hasHand(element) || (!holds(items, isControl) && (role === "listitem" || !holds(items, (item) => item.items)) && items.length <= 4 && flatText(items).length <= MAX_NAME));
   if (role === "row" || CELL_ROLES.has(role)) {
     const inside = isTarget && role !== "row" && items.length ? itemsFor(element, "", true, place, items) : items;
     return isShown(element) || items.length ? [{ role, element, place, items: inside, clickable: role === "row" && clickable }] : [];

@@ -7,7 +7,7 @@ const SMALL_PAGE = 1200;
 const MAX_QUIET_TURNS = 10;
 const SKIPPABLE_ANIMATION = 1000;
 const MESSAGES = `[role=alert], [role=status], [role=dialog], [role=alertdialog], dialog, .alert, .error, .errornote, .errorlist,
-  .success, .warning, .notice, .flash, .toast, .messagelist, .invalid-feedback`;
+  .success, .warning, .notice, .flash, .toast, ul.messagelist, .invalid-feedback`;
 
 let watch = { isOpen: false };
 const touchedFields = new Set();
@@ -122,12 +122,21 @@ async function settle({ scrolls: mayScroll, isNew }) {
     if (skipAnimations()) await nextFrame();
     else if (!wasBusy && mutations === watch.mutations) break;
   }
+  // An application that is still starting shows nothing, or only a splash screen.
+  if (isNew && !watch.isImpatient && isStarting()) return stirred().then(() => settle({ isNew }));
   return report(isNew);
+}
+
+function isStarting() {
+  if (window !== top || !document.querySelector("script[src]") || document.body?.innerText.trim()) return false;
+  refresh();
+  return !pageItems(true).length;
 }
 
 /** Stop waiting. Null while the document itself is still arriving. */
 function giveUp({ isNew }) {
   if (document.readyState === "loading") return null;
+  watch.isImpatient = true;
   const requests = askTracker("giveUp");
   return { ...report(isNew), waitingFor: Array.isArray(requests) ? requests.slice(0, 3).map(unseen) : [] };
 }
@@ -142,18 +151,20 @@ function within(limit, lines) {
 }
 
 const outermost = (elements) => [...elements].filter((element) => !closest(parentOf(element), (outer) => elements.has(outer)));
-const linesOfAll = (elements) => [...new Set(elements.flatMap((element) => new Outline().addAll(itemsOf(element), 0).lines))];
+const linesOfAll = (elements) => elements.flatMap((element) => new Outline().addAll(itemsOf(element), 0).lines);
 
 /** What a new page is: all of it if it is small, or else its heading and its messages. */
 function overview() {
   if (!document.body) return [];
-  if (document.getElementsByTagName("*").length < 400) {
-    const { lines } = new Outline().addAll(pageItems(), 0);
+  const main = document.querySelector("main, [role=main]");
+  const messages = [...document.querySelectorAll(MESSAGES)].slice(0, 20);
+  const whole = main && isShown(main) ? main : document.documentElement;
+  if (whole.getElementsByTagName("*").length < 300) {
+    const lines = linesOfAll(outermost(new Set([...messages, whole])));
     if (lines.join("").length <= SMALL_PAGE) return within(SMALL_PAGE, lines);
   }
   const heading = [...document.querySelectorAll("h1")].findLast(isShown) ?? [...document.querySelectorAll("h2")].find(isShown);
-  const parts = outermost(new Set([heading, ...document.querySelectorAll(MESSAGES)].filter(Boolean).slice(0, 20)));
-  return [...within(SMALL_PAGE / 2, linesOfAll(parts)), "(read the page for the rest)"];
+  return [...within(SMALL_PAGE / 2, linesOfAll(outermost(new Set([heading, ...messages].filter(Boolean))))), "(read the page for more)"];
 }
 
 function changedLines() {
