@@ -13,10 +13,10 @@ _NESTED_URLS = 3
 # Each pattern starts at a literal or a boundary and never gives characters back, so time stays linear.
 _USERINFO = re.compile(r"://[^/?#\s\\\"<>]+@")
 _URL_PARAMETER = re.compile(r"(?<=[?&#;])([^=?&#;/]++)=")
-_URL_VALUE = re.compile(r"[^&#]*")
-_PATH_VALUE = re.compile(r"[^&#;?/]*")
-_URL_IN_TEXT = re.compile(r"(://[^\s\"<>]++|(?<![^\s\"'(])/[^\s\"<>?#;]*+[?#;][^\s\"<>]++)")
-_LABEL = re.compile(r"(?<![\w.\[\]-])([\w.\[\]-]++)(\\?[\"'] ?: ?|=|: )")
+_END_OF_VALUE = re.compile(r"[&#]")
+_END_OF_PATH_VALUE = re.compile(r"[&#;?/]")
+_URL_IN_TEXT = re.compile(r"://[^\s\"<>]++|(?<![^\s\"'(])/[^\s\"'(<>?#;]*+[?#;][^\s\"<>]++")
+_URL_OR_LABEL = re.compile(_URL_IN_TEXT.pattern + r"|(?<![\w.\[\]-])([\w.\[\]-]++)(\\?[\"'] ?: ?|=|: )")
 _LABELLED_VALUE = re.compile(r"""\\"(.*?)(?:\\"|$)|"((?:[^"\\]|\\.)*+)|'([^']*+)|([^\s&;,"'<>)}]++)""", re.M)
 _CREDENTIAL_HEADER = re.compile(r"(?i)\b((?:authorization|cookie): ).+")
 _TOKEN = re.compile(
@@ -49,10 +49,9 @@ class Redactor:
         text = _hide_tokens(self.scrub(text))
         if ":" not in text and "=" not in text:
             return text
-        pieces = _URL_IN_TEXT.split(_CREDENTIAL_HEADER.sub(rf"\1{MASK}", text) if ": " in text else text)
-        pieces[0::2] = map(_hide_labelled, pieces[0::2])
-        pieces[1::2] = map(self._hide_in_url, pieces[1::2])
-        return "".join(pieces)
+        if ": " in text:
+            text = _CREDENTIAL_HEADER.sub(rf"\1{MASK}", text)
+        return _URL_IN_TEXT.sub(lambda url: self._hide_in_url(url[0]), _hide_labelled(text))
 
     def value(self, value: Any) -> Any:
         """Any JSON value. Within a list, a `[name, value]` pair counts as a field."""
@@ -84,7 +83,8 @@ class Redactor:
         while parameter := _URL_PARAMETER.search(url, position):
             start = parameter.end()
             in_path = url[parameter.start() - 1] == ";"
-            end = _end_of(_PATH_VALUE if in_path else _URL_VALUE, url, start)
+            stop = (_END_OF_PATH_VALUE if in_path else _END_OF_VALUE).search(url, start)
+            end = stop.start() if stop else len(url)
             pieces += url[position:start], self._hide_parameter(unquote(parameter[1]), url[start:end], depth)
             position = end
         return "".join([*pieces, url[position:]])
@@ -107,12 +107,12 @@ def _hide_tokens(text: str) -> str:
 
 
 def _hide_labelled(text: str) -> str:
-    """Hides the value in `token=abc`, `"token": "abc"` and `password: abc`."""
+    """Hides the value in `token=abc`, `"token": "abc"` and `password: abc`, outside URLs."""
     pieces: list[str] = []
     position = 0
-    for label in _LABEL.finditer(text):
+    for label in _URL_OR_LABEL.finditer(text):
         name, separator = label.groups()
-        if label.start() < position or not is_secret_name(name):
+        if not name or label.start() < position or not is_secret_name(name):
             continue
         if separator == ": " and not name.lower().endswith(("password", "token", "secret")):
             continue  # Prose: "status code: 500", "unknown key: Enter".
@@ -121,8 +121,3 @@ def _hide_labelled(text: str) -> str:
             pieces += text[position:start], MASK if end > start else ""
             position = end
     return "".join([*pieces, text[position:]])
-
-
-def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
-    match = pattern.match(text, start)
-    return match.end() if match else start

@@ -126,13 +126,15 @@ def _details(run: "Run") -> Iterator[tuple[str, Cell | None]]:
         yield "" if index else "Inputs", shorten(f"{name} = {value}", _LONGEST_VALUE)
     yield from (("Status", _status(run)), ("Reason", run.reason))
     yield "Started", f"{_time(run.started_at)} on {run.host}, process {run.pid}"
-    yield "Took", run.ended_at and f"{(run.ended_at - run.started_at).total_seconds():.1f} s"
+    if run.ended_at:
+        yield "Took", f"{(run.ended_at - run.started_at).total_seconds():.1f} s"
     yield "Cost", f"${run.cost:.4f}" if run.cost else None
     yield "Folder", run.run_dir
     for write in run.writes:
         yield "Write", (f"{write.method} {write.url}", "bold")
         yield from (("", line) for line in _write_details(write))
-    yield "Resolved", run.resolved_at and f"by {run.resolved_by}, {_time(run.resolved_at)}"
+    if run.resolved_at:
+        yield "Resolved", f"by {run.resolved_by}, {_time(run.resolved_at)}"
     if refusal := refusal_after([run]):
         yield "A rerun", f"will not start. {refusal.reason}"
 

@@ -1,6 +1,7 @@
 """What it takes to sign in to one site. A credential that exists has been checked."""
 
 import re
+import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -98,10 +99,13 @@ def _totp(secret: str) -> "TOTP":
 
     secret = secret.strip()
     try:
-        if secret.lower().startswith("otpauth:"):
-            totp = pyotp.parse_uri(secret)
-        else:
-            totp = pyotp.TOTP(re.sub(r"[\s=-]", "", secret))
+        # pyotp warns of a short secret, but it is the site that chose it.
+        with warnings.catch_warnings(action="ignore"):
+            if secret.lower().startswith("otpauth:"):
+                # The label plays no part in the code, and pyotp refuses one that names another issuer.
+                totp = pyotp.parse_uri(re.sub(r"(?<=//totp/)[^?]*", "", secret))
+            else:
+                totp = pyotp.TOTP(re.sub(r"[\s=-]", "", secret))
         if isinstance(totp, pyotp.TOTP) and len(totp.byte_secret()) >= _SHORTEST_TOTP_SECRET and totp.now():
             return totp
     except (ValueError, ZeroDivisionError):
