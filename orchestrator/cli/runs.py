@@ -62,7 +62,7 @@ def show(name: str, as_json: bool) -> None:
     "--not-sent", is_flag=True, help="The site has none of the run's writes. The work may run again."
 )
 def resolve(name: str, sent: bool, not_sent: bool) -> None:
-    """Record what you found on the site, after a run whose write has left."""
+    """Record whether the site got a run's write."""
     from orchestrator.store import Resolution
 
     if sent == not_sent:

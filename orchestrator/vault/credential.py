@@ -123,7 +123,7 @@ def _check_certificate(pem: str) -> None:
 
     try:
         certificate = x509.load_pem_x509_certificates(pem.encode())[0]
-        # The check that is skipped takes a third of a second, and the key is the operator's own.
+        # The check that is skipped is slow, and the key is the operator's own.
         key = load_pem_private_key(pem.encode(), password=None, unsafe_skip_rsa_key_validation=True)
     except TypeError:
         raise SetupError(
