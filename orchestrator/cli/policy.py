@@ -72,10 +72,12 @@ def _judge(rules: "Policy", method: str, url: str) -> tuple[bool, str, str]:
 
     try:
         # The gate sees a URL as the browser has tidied it.
-        request = Request(method, parse_url(url).href.partition("#")[0])
+        href = parse_url(url).href.partition("#")[0]
     except PolicyError:
-        request = Request(method, url)
-    decision = rules.decide_navigation(url) if method == "GET" else rules.decide(request)
+        href = url
+    is_websocket = href.startswith(("ws:", "wss:"))
+    request = Request(method, href, (("Upgrade", "websocket"),) if is_websocket else ())
+    decision = rules.decide_navigation(url) if method == "GET" and not is_websocket else rules.decide(request)
     if decision.verdict is not Verdict.HELD:
         return decision.allowed, decision.verdict, decision.reason
     if approvals := rules.standing_approvals(request):

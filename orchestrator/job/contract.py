@@ -7,23 +7,28 @@ from itertools import islice
 from typing import Any
 
 from orchestrator.errors import ActionError
-from orchestrator.job.node import JobError, Node, quote
+from orchestrator.job.node import JobError, Node, quote, read_each
 from orchestrator.job.values import PARSERS, Value
 from orchestrator.text import shorten
 
 type Schema = dict[str, Any]
 
 _MOST_PROBLEMS = 10
+_DATE = {"type": "string", "format": "date"}
 _JSON_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _TEXT_KEYWORDS = {"type", "required", "title", "description", "pattern", "format"}
 _VALUE_KEYWORDS = {"enum", "const", "default", "examples"}
+_SCALAR_KEYWORDS = {
+    *("description", "title", "enum", "const", "format", "pattern", "minLength", "maxLength"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+}
 _REFERENCES = {"$ref", "$dynamicRef", "$recursiveRef"}
 
 
 @dataclass(frozen=True)
 class Contract:
     schema: Schema | None = None
-    unchecked_at: str | None = None  # Where a schema stands that the user wrote out in full.
+    full_schema_at: str | None = None  # Shorthand is valid by construction. A full schema needs a check.
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -36,26 +41,32 @@ class Contract:
         required = (self.schema or {}).get("required")
         return list(map(str, required)) if isinstance(required, list) else []
 
-    def problems(self, value: object) -> list[str]:
+    def problems(self, value: Any) -> list[str]:
         """How `value` fails the contract, each with its place in the value."""
         if self.schema is None:
             return []
         from jsonschema import Draft202012Validator, FormatChecker
         from jsonschema.validators import validator_for
         from referencing import Registry
+        from referencing.exceptions import Unresolvable
 
         # With a registry of its own, the validator fetches nothing.
         validator = validator_for(self.schema, Draft202012Validator)(
             self.schema, registry=Registry(), format_checker=FormatChecker(["date"])
         )
-        return [
-            shorten(f"result{error.json_path[1:]}: {error.message}", 300)
-            for error in islice(validator.iter_errors(value), _MOST_PROBLEMS)
-        ]
+        try:
+            errors = list(islice(validator.iter_errors(value), _MOST_PROBLEMS))
+        except RecursionError:
+            return ["result: it is nested too deep, or its schema refers to itself without end"]
+        except Unresolvable as error:
+            return [f"result: its schema refers to {quote(error.ref)}, which it does not hold"]
+        return [shorten(f"result{error.json_path[1:]}: {error.message}", 300) for error in errors]
 
     def type_of(self, field: str) -> str | None:
         """The type that text is converted to for `field`, or None if it takes no single value."""
         schema = self.fields.get(field)
+        if isinstance(schema, dict) and isinstance(schema.get("$ref"), str):
+            schema = _follow(schema["$ref"], self.schema)
         if not isinstance(schema, dict):
             return "string"
         if schema.get("format") == "date":
@@ -75,7 +86,7 @@ class Contract:
 
     def check_schema(self) -> None:
         """Raise `JobError` for a bad schema. Not part of loading, as jsonschema is slow to import."""
-        if self.schema is None or self.unchecked_at is None:
+        if self.schema is None or self.full_schema_at is None:
             return
         from jsonschema import Draft202012Validator, SchemaError
         from jsonschema.validators import validator_for
@@ -83,30 +94,47 @@ class Contract:
         try:
             validator_for(self.schema, Draft202012Validator).check_schema(self.schema)
         except SchemaError as error:
+            part = f"result{error.json_path[1:]}"
             raise JobError(
-                f"{self.unchecked_at}: result{error.json_path[1:]} is not valid JSON Schema: {error.message}."
+                f"{self.full_schema_at}: {part} is not valid JSON Schema: {error.message}."
             ) from None
 
 
 def read_contract(node: Node) -> Contract:
-    if not _is_full_schema(node):
-        return Contract(_expand_shorthand(node))
-    return Contract(_as_json(node, node), node.where)
+    schema = _read_schema(node)
+    _check_references(node, schema)
+    return Contract(schema, node.where if _holds_full_schema(node) else None)
 
 
-def _is_full_schema(node: Node) -> bool:
-    """`{type: string, id: integer}` is shorthand, for a result with a field called `type`."""
-    if not isinstance(node.content, dict):
-        return False
-    kind = node.content.get("type")
-    return (kind is not None and kind.content in ("object", "array")) or any(
-        key.startswith("$") or key in {"anyOf", "oneOf", "allOf"} for key in node.content
+def _holds_full_schema(node: Node) -> bool:
+    if isinstance(node.content, dict):
+        return _is_full_schema(node.content) or any(map(_holds_full_schema, node.content.values()))
+    return isinstance(node.content, list) and any(map(_holds_full_schema, node.content))
+
+
+def _is_full_schema(keys: dict[str, Node]) -> bool:
+    """`{type: string, id: integer}` is not: it is shorthand, for a result with a field called `type`."""
+    if any(key.startswith("$") or key in {"anyOf", "oneOf", "allOf"} for key in keys):
+        return True
+    if "type" not in keys:
+        fields = keys["properties"].content if "properties" in keys else None
+        return isinstance(fields, dict) and all(field.is_mapping for field in fields.values())
+    return keys["type"].content in ("object", "array") or all(
+        key in _SCALAR_KEYWORDS and node.content not in list(PARSERS)
+        for key, node in keys.items()
+        if key != "type"
     )
 
 
-def _expand_shorthand(node: Node) -> Schema:
+def _read_schema(node: Node) -> Schema:
+    """Shorthand, any part of which may be a full schema."""
     if isinstance(node.content, dict):
-        fields = node.entries(_expand_shorthand)
+        if _is_full_schema(node.content):
+            schema: Schema = _as_json(node)
+            if isinstance(schema.get("type"), str):
+                schema["type"] = node.content["type"].one_of([*PARSERS, "object", "array", "null"], "type")
+            return schema | _DATE if schema.get("type") == "date" else schema
+        fields = node.entries(_read_schema)
         return {
             "type": "object",
             "properties": fields,
@@ -116,33 +144,40 @@ def _expand_shorthand(node: Node) -> Schema:
     if isinstance(node.content, list):
         if len(node.content) != 1:
             raise node.problem(f"the list `{node.key}` must hold one type, such as [string].")
-        return {"type": "array", "items": _expand_shorthand(node.content[0])}
+        return {"type": "array", "items": _read_schema(node.content[0])}
     kind = node.one_of(PARSERS, "type")
-    return {"type": "string", "format": "date"} if kind == "date" else {"type": kind}
+    return dict(_DATE) if kind == "date" else {"type": kind}
 
 
-def _as_json(node: Node, root: Node, keep_text: bool = False) -> Any:
+def _as_json(node: Node, keep_text: bool = False) -> Any:
     """A schema's numbers and booleans as such, except where only text makes sense."""
+    if node.key == "$schema":
+        return node.text()
     if isinstance(node.content, list):
-        return [_as_json(item, root, keep_text) for item in node.content]
+        return [_as_json(item, keep_text) for item in node.content]
     if isinstance(node.content, dict):
         is_string = "type" in node.content and node.content["type"].content == "string"
         textual = _TEXT_KEYWORDS | _VALUE_KEYWORDS if is_string else _TEXT_KEYWORDS
-        return node.entries(lambda child: _as_json(child, root, child.key in textual))
-    if node.key in _REFERENCES:
-        _check_reference(node, root)
+        return node.entries(lambda child: _as_json(child, child.key in textual))
     if node.quoted or keep_text or not _JSON_LITERAL.fullmatch(node.content):
         return node.content
     return json.loads(node.content)
 
 
-def _check_reference(node: Node, root: Node) -> None:
-    start, *steps = node.text().split("/")
-    target: Node | None = root if start == "#" else None
+def _follow(reference: str, schema: object) -> object:
+    """The part of `schema` that a reference such as `#/$defs/part` points at, if any."""
+    start, *steps = reference.split("/")
     for step in steps:
-        target = target.mapping().get(step) if target and target.is_mapping else None
-    if target is None:
+        schema = schema.get(step) if isinstance(schema, dict) else None
+    return schema if start == "#" else None
+
+
+def _check_references(node: Node, schema: Schema) -> None:
+    if not isinstance(node.content, str):
+        children = node.content.values() if isinstance(node.content, dict) else node.content
+        read_each(children, lambda child: _check_references(child, schema))
+    elif node.key in _REFERENCES and not isinstance(_follow(node.content, schema), dict):
         raise node.problem(
-            f"{quote(node.text())} is not in this schema, and nothing is fetched. "
+            f"{quote(node.content)} is not in this schema, and nothing is fetched. "
             'Put the definition under `$defs`, and refer to it as "#/$defs/NAME".'
         )

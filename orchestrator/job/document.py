@@ -1,6 +1,7 @@
 """A job file's YAML as nodes. Every scalar stays the text that was typed: `0042`, `1.10`, `no`."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -12,20 +13,21 @@ from ruamel.yaml.reader import ReaderError
 from orchestrator.job.node import JobError, Node, quote
 from orchestrator.text import byte_size
 
-MAX_SIZE = 1_000_000
+MAX_SIZE = 250_000
 MAX_DEPTH = 40
-MAX_VALUES = 100_000
-_MAX_EXPANDED_SIZE = 10 * MAX_SIZE
+MAX_VALUES = 200_000
+_MAX_EXPANDED_SIZE = 10_000_000
 
 _TOO_BIG = f"a job file may be at most {byte_size(MAX_SIZE)}. Is this the right file?"
 _TOO_DEEP = f"this is nested more than {MAX_DEPTH} deep, or holds an alias of itself. Flatten it."
 _QUOTE_PLACEHOLDER = 'YAML takes an unquoted {{ for a mapping. Quote the whole value: "{{ name }}".'
+_ODD_SPACE = re.compile(r" *(-|[\w.-]+:)?[\u00a0\u202f\u3000]")
 _TIGHT_COMMENT = re.compile(r" ?(#[^\s#]\S*)")
 
 # What usually lies behind a syntax error, told from the line that it is on.
 _SYNTAX_HINTS = (
     (r"^ *\t|:\t", "YAML allows no tabs here. Use spaces."),
-    (r"^ *\u00a0|:\u00a0", "This line has a no-break space. Use plain spaces."),
+    (r"^```", "Remove the Markdown fence around the job."),
     (r"""^[^"']*\{\{""", _QUOTE_PLACEHOLDER),
     (r"(^|[\[{,:-])\s*\*", 'YAML takes an unquoted * for an alias. Quote it: "*.example.com".'),
     (r'"[^"]*\\', "A backslash is an escape inside double quotes. Use single quotes."),
@@ -83,7 +85,12 @@ def _compose(text: str, file: str) -> object:
 
 def _explain(error: MarkedYAMLError, text: str) -> str:
     number = error.problem_mark.line + 1
-    line = text[text.rfind("\n", 0, error.problem_mark.index) + 1 :][:500].partition("\n")[0]
+    *_, previous, line = ["", *text.split("\n", number)[:number]]
+    line = line[:500]
+    # YAML often stumbles over such a space one line late.
+    for suspect, content in ((number - 1, previous), (number, line)):
+        if _ODD_SPACE.match(content):
+            return f"{suspect}: this line has a no-break or wide space, which YAML takes for text. Retype it."
     for pattern, hint in _SYNTAX_HINTS:
         if re.search(pattern, line):
             return f"{number}: can't read {quote(line.strip())}. {hint}"
@@ -119,17 +126,21 @@ class _Converter:
             items = [self.convert(item, key, item.start_mark.line, depth + 1) for item in source.value]
             return Node(items, key, where)
         quoted = isinstance(source, yaml.ScalarNode) and bool(source.style)
-        comment = None if quoted else _TIGHT_COMMENT.match(self._text, source.end_mark.index)
-        return Node(self._scalar(source), key, where, quoted, comment[1] if comment else "")
+        comment = "" if quoted else self._comment_at(source.end_mark.index)
+        return Node(self._scalar(source), key, where, quoted, comment)
 
     def _mapping(self, source: yaml.MappingNode, depth: int) -> dict[str, Node]:
         children: dict[str, Node] = {}
         for name, value in source.value:
             line = name.start_mark.line
+            if isinstance(name, yaml.SequenceNode):
+                raise JobError(f'{self._where(line)}: quote a key that starts with [, as in "[::1]:80".')
             if not isinstance(name, yaml.ScalarNode):
                 raise JobError(f"{self._where(line)}: {_QUOTE_PLACEHOLDER}")
             key = self._scalar(name)
             child = self.convert(value, key, line, depth)
+            if child.is_empty:  # It has no place of its own, so look behind the key's colon.
+                child = replace(child, comment=self._comment_at(name.end_mark.index + 1))
             if key in children:
                 raise child.problem(f"{quote(key)} is given twice, first at {children[key].where}. Keep one.")
             children[key] = child
@@ -144,6 +155,10 @@ class _Converter:
         except UnicodeDecodeError:
             where = self._where(source.start_mark.line)
             raise JobError(f"{where}: a \\u escape is half a character. Type the character itself.") from None
+
+    def _comment_at(self, index: int) -> str:
+        comment = _TIGHT_COMMENT.match(self._text, index)
+        return comment[1] if comment else ""
 
     def _where(self, line: int) -> str:
         return f"{self._file}:{line + 1}"

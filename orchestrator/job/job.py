@@ -1,5 +1,6 @@
 """A job as its file states it, and how it becomes the plan of one run."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -20,8 +21,8 @@ from orchestrator.job.node import JobError, quote, read_each
 from orchestrator.job.plan import Plan
 from orchestrator.job.rules import RuleTemplate
 from orchestrator.job.sites import SiteTemplate
-from orchestrator.job.steps import Step
-from orchestrator.job.template import RUN_DATE, RUN_ID, PathTemplate, Template, UrlTemplate, Values
+from orchestrator.job.steps import Step, check_steps
+from orchestrator.job.template import RUN_DATE, RUN_ID, Template, UrlTemplate, Values
 from orchestrator.job.values import Value, as_text
 from proxy_addons.policy import Access, Policy, PolicyError, Verdict, parse_url
 
@@ -46,7 +47,7 @@ class Job:
     key: Template | None = None
     credentials: tuple[str, ...] = ()
     downloads: sections.DownloadsTemplate | None = None
-    uploads: PathTemplate | None = None
+    uploads: Template | None = None
     actions: Actions = field(default_factory=Actions)
     approval: sections.ApprovalTimes = field(default_factory=sections.ApprovalTimes)
     limits: sections.Limits = field(default_factory=sections.Limits)
@@ -94,22 +95,23 @@ class Job:
         values = {**self._values(), RUN_ID: run_id}
         policy = self._policy(settings, values)
         start = self._start(policy, values)
-        folder = self.path.parent
+        base_url = start or self._only_root()
+        check_steps(self.steps, values, base_url)
         return Plan(
-            name=self.name or str(self.path.resolve()),
+            name=_canonical(self.name) if self.name else str(self.path.resolve()),
             path=self.path,
             task=self.task.fill(values) if self.task else None,
             start=start,
-            base_url=start or self._only_root(),
+            base_url=base_url,
             inputs=inputs,
             values=values,
-            key=self.key.fill(values) if self.key else None,
+            key=_canonical(self.key.fill(values)) if self.key else None,
             policy=policy,
             credentials=self.credentials,
             model=self.model,
             steps=self.steps,
             verify=read_each(self.verify, lambda check: build_check(check, values)),
-            downloads=self.downloads.filled(values, folder) if self.downloads else None,
+            downloads=self.downloads.filled(values, self.path.parent) if self.downloads else None,
             uploads=self._uploads(values),
             approval=self.approval,
             limits=self.limits,
@@ -155,4 +157,12 @@ class Job:
     def _uploads(self, values: Values) -> sections.Uploads | None:
         if self.uploads is None:
             return None
-        return sections.Uploads(sections.locate(self.uploads.fill(values), self.path.parent))
+        try:
+            return sections.Uploads(sections.locate(self.uploads.fill(values), self.path.parent))
+        except ValueError as error:
+            raise JobError(f"{self.places['uploads']}: uploads: {error}") from None
+
+
+def _canonical(identity: str) -> str:
+    """One spelling for names and keys that look the same, so that the ledger sees a repeat."""
+    return unicodedata.normalize("NFC", identity.strip())

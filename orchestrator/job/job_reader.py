@@ -14,6 +14,7 @@ from orchestrator.job.sites import read_sites
 from orchestrator.job.step_reader import StepReader
 from orchestrator.job.steps import Read
 from orchestrator.job.template import RUN_DATE, RUN_ID, Scope, Template, UrlTemplate
+from proxy_addons.policy import Policy
 
 # The sections that others refer to, which are read first.
 _DECLARATIONS: dict[str, Reader[Any]] = {
@@ -57,7 +58,7 @@ def read_job(root: Node) -> dict[str, Any]:
 
 def _read_name(node: Node) -> str:
     name = node.whole_text().strip()
-    if "{{" in name or not name.isprintable():
+    if "{{" in name or "\n" in name:
         raise node.problem(f"name: {quote(name)} must be one line with no placeholder. Put those in `key`.")
     return name
 
@@ -75,6 +76,13 @@ def _disagreements(root: Node, found: dict[str, Any]) -> Iterator[str]:
         yield f"{root.where}: the job has nothing to do. Add `task` or `steps`."
     if "key" in found and "name" not in found:
         yield f"{nodes['key'].where}: `key` needs a `name`, so that the job keeps its keys if its file moves."
+    start = found.get("start")
+    # Whether the operator lets the job go there is known only when it runs.
+    if start and not start.names:
+        policy = Policy(tuple(site.bare for site in found["sites"]))
+        if policy.site_for(start) is None:
+            reason = policy.decide_navigation(start).reason
+            yield f"{nodes['start'].where}: can't start at {quote(start)}: {reason}."
     if "task" not in found and "steps" in found and "result" in found:
         captured = {step.name for step in found["steps"] if isinstance(step, Read)}
         for field in found["result"].required_fields:

@@ -94,9 +94,9 @@ class Node:
 
     def one_of(self, choices: Collection[str], noun: str) -> str:
         word = self.text().strip()
-        if word not in choices:
+        if word.lower() not in choices:
             raise self.problem(f"unknown {noun} {quote(word)}. {suggest(word, choices)}")
-        return word
+        return word.lower()
 
     def items[T](self, read: Reader[T]) -> tuple[T, ...]:
         """Each item of a list. A lone value counts as a list of one."""
@@ -147,5 +147,5 @@ class Node:
 
 def _key_hint(child: Node, keys: Collection[str]) -> str:
     if child.is_empty and ":" in child.key:
-        return "Put a space after the colon."
+        return "Put a plain space after the colon."
     return suggest(child.key, keys)

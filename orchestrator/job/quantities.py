@@ -2,6 +2,8 @@
 
 import re
 from decimal import Decimal
+from functools import cache
+from importlib.resources import files
 
 from pydantic import ByteSize, TypeAdapter
 
@@ -71,13 +73,18 @@ def parse_locale(text: str) -> str:
 
 
 def parse_timezone(text: str) -> str:
-    from zoneinfo import available_timezones
-
-    zones = {zone.lower(): zone for zone in available_timezones() - {"localtime", "Factory"}}
+    zones = _time_zones()
     if text.lower() not in zones:
         nearest = suggest(text, zones.values(), otherwise="Write it like Europe/Berlin.")
         raise ValueError(f"{quote(text)} is not a time zone. {nearest}")
     return zones[text.lower()]
+
+
+@cache
+def _time_zones() -> dict[str, str]:
+    # The `tzdata` package's list is one small file. `zoneinfo.available_timezones` opens a thousand.
+    names = files("tzdata").joinpath("zones").read_text("ascii").split()
+    return {name.lower(): name for name in names if name != "Factory"}
 
 
 def parse_file_type(text: str) -> str:

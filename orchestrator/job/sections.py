@@ -5,7 +5,7 @@ from pathlib import Path
 
 from orchestrator.job import quantities
 from orchestrator.job.node import Node
-from orchestrator.job.template import PathTemplate, Scope, Values
+from orchestrator.job.template import PathTemplate, Scope, SourcePathTemplate, Template, Values
 
 DEFAULT_MODEL = "claude-opus-5-5"
 
@@ -105,9 +105,9 @@ def read_downloads(node: Node, scope: Scope) -> DownloadsTemplate:
     )
 
 
-def read_uploads(node: Node, scope: Scope) -> PathTemplate:
-    readers = {"from": lambda child: scope.template(child, PathTemplate)}
-    folder: PathTemplate = node.fields("from", **readers)["from"]
+def read_uploads(node: Node, scope: Scope) -> Template:
+    readers = {"from": lambda child: scope.template(child, SourcePathTemplate)}
+    folder: Template = node.fields("from", **readers)["from"]
     return folder
 
 

@@ -55,7 +55,7 @@ def _read_site(node: Node, scope: Scope) -> SiteTemplate:
         return child.items(lambda item: read_rule(item, scope, counted=child.key == "allow"))
 
     refuse_placeholder(node.key, node)
-    found = (
+    found: dict[str, Any] = (
         node.fields(
             "access",
             access=_read_access,

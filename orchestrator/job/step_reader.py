@@ -15,6 +15,7 @@ from orchestrator.job.template import (
     PathTemplate,
     RegexTemplate,
     Scope,
+    SourcePathTemplate,
     Template,
     UrlTemplate,
     parse_name,
@@ -124,7 +125,7 @@ class StepReader:
         return key
 
     def _files(self, node: Node) -> tuple[str, ...]:
-        return node.some(lambda item: self._scope.template(item, PathTemplate))
+        return node.some(lambda item: self._scope.template(item, SourcePathTemplate))
 
     def _file_name(self, node: Node) -> str:
         name = self._scope.template(node, PathTemplate)

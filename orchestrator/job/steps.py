@@ -1,13 +1,16 @@
 """The steps of a job without a model. Their text holds placeholders until `filled` is called."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from orchestrator.errors import ActionError
+from orchestrator.job.node import JobError, quote
 from orchestrator.job.target import Target
 from orchestrator.job.template import Values, fill
 from orchestrator.job.url_pattern import UrlPattern
 from orchestrator.job.values import parse_boolean
+from proxy_addons.policy import PolicyError, parse_url
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,3 +113,24 @@ class ExpectUrl(Step):
 class SignIn(Step):
     verb = "sign_in"
     credential: str
+
+
+def check_steps(steps: Sequence[Step], values: Values, base_url: str | None) -> None:
+    """Raise `JobError` now for what would stop a step midway, perhaps after a write."""
+    # "true" suits every place where a value that is yet to be read may stand.
+    assumed = {step.name: "true" for step in steps if isinstance(step, Read)} | dict(values)
+    for step in steps:
+        try:
+            filled = fill(step, assumed)
+            if isinstance(filled, Check):
+                parse_boolean(filled.value)
+        except ValueError as error:
+            raise JobError(f"{step.where}: {step.verb}: {error}") from None
+    if steps and isinstance(first := fill(steps[0], assumed), Goto):
+        try:
+            parse_url(first.url, base_url)
+        except PolicyError:
+            raise JobError(
+                f"{first.where}: goto: {quote(first.url)} is not a full URL, and no page is open yet. "
+                "Write it in full, or give the job a `start`."
+            ) from None

@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, cast
 from urllib.parse import quote as percent_encode
 
@@ -26,7 +27,7 @@ class Template(str):
     def names(self) -> list[str]:
         return [name.strip() for name in _PLACEHOLDER.findall(self)]
 
-    @property
+    @cached_property
     def is_one_placeholder(self) -> bool:
         return _PLACEHOLDER.fullmatch(self.strip()) is not None
 
@@ -72,8 +73,19 @@ class RegexTemplate(Template):
 
 
 class PathTemplate(Template):
+    """For a file or folder to be made. A value becomes one safe segment."""
+
     def escape(self, value: str, position: int) -> str:
         return _UNSAFE_IN_FILE_NAME.sub("_", value) or "_"
+
+
+class SourcePathTemplate(Template):
+    """For a file or folder to be read. A value is refused, not mended, since that would name another file."""
+
+    def escape(self, value: str, position: int) -> str:
+        if re.search(r"[/\\]|^[.~]", value) or not value:
+            raise ValueError(f"{quote(value)} can't be part of {quote(self)}: it must be a plain file name.")
+        return value
 
 
 def fill[T](subject: T, values: Values) -> T:
