@@ -48,6 +48,7 @@ class Action:
         self._address = tab.address
         self._downloads_before = len(downloads.begun)
         self._expects_download = False
+        self._shows_popup = False
 
     def resolve(self, ref: str) -> Handle:
         return self.tabs.refs.resolve(ref, self.tab)
@@ -97,7 +98,11 @@ class Action:
         """What changed, on one line. Raises it instead if the action did not do its work."""
         self.news.hear_gate()
         has_failed = self.news.has_failed
-        shown = [f"{'Shows' if self.has_navigated else 'New'}: {'; '.join(self.lines)}"] if self.lines else []
+        shown = (
+            [f"{'Shows' if self.has_navigated or self._shows_popup else 'New'}: {'; '.join(self.lines)}"]
+            if self.lines
+            else []
+        )
         summary = shorten(" ".join([*self.news.take(), *self.notes, *shown]), MAX_SUMMARY)
         if has_failed:
             raise ActionError(summary)
@@ -185,7 +190,7 @@ class Action:
             await inside._settle(scrolls=False)
             self.tabs.active = popup
             self.notes.append(f"Opened {popup.id}, which is now the active tab.")
-            self.lines, self.has_navigated = inside.lines, True
+            self.lines, self._shows_popup = inside.lines, True
 
     def _has_download(self) -> bool:
         return len(self.downloads.begun) > self._downloads_before

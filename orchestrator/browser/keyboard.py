@@ -34,11 +34,13 @@ async def type_text(action: Action, text: str) -> None:
 
 
 async def enter_text(page: Page, text: str, *, each_key: bool) -> None:
-    """The last character is always a real key press, for pages that search or validate on `keyup`."""
-    if each_key and len(text) <= MAX_KEYED_TEXT and "\t" not in text and "\n" not in text:
+    """A line's last character is always a real key press, for pages that search or validate on `keyup`."""
+    is_line = "\t" not in text and "\n" not in text
+    if is_line and (each_key or len(text) == 1) and len(text) <= MAX_KEYED_TEXT:
         await page.keyboard.type(text)
-    elif text[-1:].isascii() and text[-1:].isprintable() and len(text) > 1:
-        await asyncio.gather(page.keyboard.insert_text(text[:-1]), page.keyboard.type(text[-1]))
+    elif is_line and len(text) > 1 and " " <= text[-1] <= "~":
+        await page.keyboard.insert_text(text[:-1])
+        await page.keyboard.type(text[-1])
     elif text:
         await page.keyboard.insert_text(text)
 

@@ -9,11 +9,10 @@ const listeners = { click: new WeakSet(), keys: new WeakSet(), wheel: new WeakSe
 let trackerAnswer = null;
 performance.addEventListener("cordon:answer", (event) => (trackerAnswer = event.detail));
 performance.addEventListener("cordon:nodes", (event) => {
-  const kinds = event.data.split(",");
-  event.getTargetRanges().forEach(({ startContainer: node }, index) => {
-    if (node instanceof ShadowRoot) closedRoots.set(node.host, node);
-    else listeners[kinds[index]]?.add(node);
-  });
+  for (const { identifier, target } of event.touches) {
+    if (target instanceof ShadowRoot) closedRoots.set(target.host, target);
+    else ({ 2: listeners.click, 3: listeners.keys, 4: listeners.wheel })[identifier]?.add(target);
+  }
 });
 
 function askTracker(question, argument = null) {

@@ -2,6 +2,7 @@
 
 const MAX_VALUE = 300;
 const MAX_OPTIONS = 15;
+const MAX_SPAN = 20;
 const TABLE_ROLES = words("table grid treegrid");
 const WORTH_A_LINE_ONLY_IF_NAMED = words("banner complementary contentinfo form group region tabpanel toolbar");
 
@@ -30,7 +31,7 @@ function valueNotes({ element, role }, inFull) {
 /** An item's own line, without what is inside it. `inFull` adds what a whole page has no room for. */
 function headOf(item, { inFull = false, withOptions = true } = {}) {
   const { element, role, name } = item;
-  const parts = [titleOf(item), `[${refOf(element)}]`, ...valueNotes(item, inFull)];
+  const parts = [titleOf(item), `[${refOf(item.target ?? element)}]`, ...valueNotes(item, inFull)];
   if (isControl(item) || role === "row") parts.push(...statesOf(element, role));
   if (role === "link" && inFull) parts.push(`href=${quote(shorten(element.getAttribute("href") ?? "", MAX_VALUE))}`);
   else if (!name && !item.items && !isNativeField(element) && hintOf(element)) parts.push(`hint=${quote(shorten(hintOf(element), 60))}`);
@@ -90,7 +91,8 @@ class Outline {
       }
       const next = cells[index + 1]?.[0];
       const isLabel = !hasColumns && next && !next.drawn && next.name === bare(texts[index]) && !holds(items, isControl);
-      return isLabel ? "" : this.inline(items, true) + "| ".repeat((row.items[index].element.colSpan ?? 1) > 1 && hasColumns ? Math.min(row.items[index].element.colSpan, 20) - 1 : 0).replace(/^./, " |").trimEnd();
+      const spanned = hasColumns && index + 1 < cells.length ? Math.min(row.items[index].element.colSpan ?? 1, MAX_SPAN) : 1;
+      return isLabel ? "" : this.inline(items, true) + " |".repeat(spanned - 1);
     });
     if (!shown.some(Boolean)) return "";
     const isTarget = row.clickable || row.element.hasAttribute("aria-selected");
@@ -105,6 +107,12 @@ class Outline {
 
   add(item, level, parent) {
     const { role, items } = item;
+    // A tab or menu item that is nothing but a link is told once, with the link's ref.
+    if (isControl(item) && items?.length === 1 && items[0].role === "link" && items[0].drawn && [items[0].name, ""].includes(item.name)) {
+      const [{ name, element }] = items;
+      if (statesOf(item.element, role).length) return this.add({ ...item, items: undefined, name, target: element }, level, parent);
+      return this.add(items[0], level, parent);
+    }
     const isOneLine = !items || role === "heading" || ((role === "row" || role === "listitem") && fitsOneLine(item));
     if (isText(item) && /^[|/·•›»]$/.test(item.text)) return;
     if (!isOneLine) return this.addGroup(item, level, parent);

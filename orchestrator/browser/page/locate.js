@@ -37,7 +37,15 @@ function valueBeside(label) {
   return null;
 }
 
-/** [element, names, role] for all that a target of this kind could mean. */
+/** The rest of a run of text that starts with a label: one that ends in a colon, or has an element of its own. */
+function textAfter({ text, element }, label) {
+  if (!text?.toLowerCase().startsWith(label.toLowerCase())) return "";
+  const rest = text.slice(label.length);
+  const isSetApart = /^ ?[:：]/.test(rest) || [...element.children].some((child) => bare(drawnText(child)).toLowerCase() === label.toLowerCase());
+  return isSetApart ? rest.replace(/^[\s:：]+/, "") : "";
+}
+
+/** [item, names, role] for all that a target of this kind could mean. */
 function* namedElements(kind, value) {
   let heading = "";
   for (const [item] of everyItem(pageItems())) {
@@ -45,10 +53,11 @@ function* namedElements(kind, value) {
     if (role === "heading") heading = flatText(item.items);
     if (kind === "text" || kind === "beside") {
       const text = item.text ?? item.drawn;
-      if (text) yield [element, [bare(text)], "text"];
+      const rest = kind === "beside" && textAfter(item, value);
+      if (text) yield [{ element, rest }, [rest ? text.slice(0, value.length) : bare(text)], "text"];
     } else if (role && (kind !== "label" || isField(item))) {
       const isSought = kind === "label" || role === kind || SAME_ROLES.some((same) => same.has(kind) && same.has(role));
-      if (isSought || isControl(item)) yield [element, [...namesOf(item, heading), ...(value ? [] : [""])], isSought ? kind : role];
+      if (isSought || isControl(item)) yield [item, [...namesOf(item, heading), ...(value ? [] : [""])], isSought ? kind : role];
     }
   }
 }
@@ -66,9 +75,11 @@ function locate({ kind, value }) {
   const sought = bare(value);
   const found = [new Set(kind === "css" ? selectShown(value) : []), new Set(), new Set()];
   const nearby = [];
-  for (const [element, names, role] of kind === "css" ? [] : namedElements(kind, sought)) {
+  const parts = new Map();
+  for (const [{ element, rest }, names, role] of kind === "css" ? [] : namedElements(kind, sought)) {
     const level = role === kind || role === "text" ? closeness(names, sought, kind === "text") : null;
-    const match = level !== null && (kind === "beside" ? valueBeside(element) : element);
+    const match = level !== null && (kind === "beside" && !rest ? valueBeside(element) : element);
+    if (match && rest) parts.set(match, rest);
     if (match) found[level].add(match);
     else if (names[0] && nearby.length < MAX_NEARBY) nearby.push([role, shorten(names[0], 80)]);
   }
@@ -76,7 +87,7 @@ function locate({ kind, value }) {
   if (level < 0) return { closeness: PART + 1, count: 0, matches: [], nearby };
   const matches = [...found[level]].slice(0, MAX_LISTED).map((element) => {
     const row = found[level].size > 1 && rowOf(element);
-    return [idOf(element), titleOf(itemOf(element)) + (row ? ` in ${quote(shorten(tidy(drawnText(row)), 60))}` : "")];
+    return [parts.has(element) ? idOfPart(element, parts.get(element)) : idOf(element), titleOf(itemOf(element)) + (row ? ` in ${quote(shorten(tidy(drawnText(row)), 60))}` : "")];
   });
   return { closeness: level, count: found[level].size, matches, nearby: [] };
 }

@@ -106,12 +106,13 @@ function neighbouringText(field) {
       if (isElement && (other.control || other.matches(FOCUSABLE) || other.querySelector(FOCUSABLE))) return "";
       const isDrawn = other instanceof Text && placeOfText(other, parentOf(other)) !== null;
       const text = tidy(isElement ? drawnText(other) : isDrawn ? other.data : "");
-      if (text) return text.length <= 60 ? text : "";
+      if (text) return isNativeToggle(field) || !readsLikeProse(text) ? shorten(text, MAX_NAME) : "";
     }
     if (isNativeToggle(field) && parentOf(node)?.matches("td, th")) break;
   }
   return "";
 }
+const readsLikeProse = (text) => text.length > 50 || text.split(" ").length > 5 || /\S+ \S+ \S+[.!…]$/.test(text);
 const FOCUSABLE = "input:not([type=hidden]), select, textarea, button, a[href]";
 
 function fieldName(field) {
@@ -121,7 +122,7 @@ function fieldName(field) {
     unseen(field.getAttribute("placeholder") ?? field.getAttribute("aria-placeholder")) ||
     unseen(field.getAttribute("title")) ||
     neighbouringText(field) ||
-    unseen(field.getAttribute("name"));
+    unseen(field.getAttribute(field.type === "radio" ? "value" : "name"));
   return shorten(bare(name), MAX_NAME);
 }
 
@@ -138,7 +139,8 @@ function controlName(element, drawn) {
   if (drawn) return drawn;
   const inner = element.querySelector("[alt]:not([alt='']), [aria-label], [title], title");
   const described = inner && (inner.getAttribute("alt") || inner.getAttribute("aria-label") || inner.getAttribute("title") || inner.textContent);
-  return unseen(element.getAttribute("alt") || element.getAttribute("title") || described || undrawnText(element)) || tidy(labelsOf(element).map(labelText).join(" "));
+  const spoken = roleOf(element) ? undrawnText(element) : "";
+  return unseen(element.getAttribute("alt") || element.getAttribute("title") || described || spoken) || tidy(labelsOf(element).map(labelText).join(" "));
 }
 
 function groupName(element) {

@@ -134,5 +134,10 @@ function guardPress(event) {
     forgetMeasurements();
     watch.landed = reaches(elementAt(event.clientX, event.clientY), watch.intended);
   }
+  // A page that changes nothing on the press, yet has moved the target by the release, loses the click too.
+  if (event.type === "click" && event.detail === 1 && watch.landed && !watch.mutations && !watch.isReleased) {
+    watch.isReleased = true;
+    watch.landed = !watch.intended.isConnected || reaches(elementAt(event.clientX, event.clientY), watch.intended);
+  }
   if (watch.landed === false) swallow(event);
 }

@@ -67,6 +67,11 @@ function idOf(element) {
   return handle.id;
 }
 
+/** A handle on some of an element's text. */
+function idOfPart(element, part) {
+  return handles.push({ ...handles[idOf(element)], id: handles.length, part }) - 1;
+}
+
 // Page text cannot hold these marks: `tidy` and `quote` take out control characters.
 const markOf = (id) => `\x01${id}\x02`;
 const refOf = (element) => markOf(idOf(element));

@@ -53,6 +53,7 @@ function pageText({ mainOnly }) {
 function textOf({ id }) {
   const element = elementOf(id);
   if (isSecret(element)) throw new Refusal("A password field cannot be read.");
+  if (handles[id].part) return handles[id].part;
   if (isNativeToggle(element)) return String(element.checked);
   return isNativeField(element) ? shownValue(element) : plainText(itemsOf(element));
 }

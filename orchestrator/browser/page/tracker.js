@@ -5,7 +5,7 @@
   const { apply } = Reflect;
   const channel = performance;
   const { addEventListener: listen, dispatchEvent: dispatch } = EventTarget.prototype;
-  const { setTimeout: later, CustomEvent, InputEvent, StaticRange } = window;
+  const { setTimeout: later, CustomEvent, Touch, TouchEvent } = window;
 
   function wrap(owner, name, around) {
     owner[name] = new Proxy(owner[name], { apply: (original, self, args) => around(() => apply(original, self, args), args, self) });
@@ -19,9 +19,10 @@
 
   // --- Nodes that the reader could not tell apart by itself.
 
+  const [ROOT, CLICK, KEYS, WHEEL] = [1, 2, 3, 4]; // As in dom.js.
   const KIND_OF_EVENT = new Map(Object.entries({
-    click: "click", dblclick: "click", mousedown: "click", mouseup: "click", pointerdown: "click",
-    keydown: "keys", keypress: "keys", beforeinput: "keys", wheel: "wheel",
+    click: CLICK, dblclick: CLICK, mousedown: CLICK, mouseup: CLICK, pointerdown: CLICK,
+    keydown: KEYS, keypress: KEYS, beforeinput: KEYS, wheel: WHEEL,
   }));
   const MAX_UNREPORTED = 100_000;
   let unreported = [];
@@ -32,7 +33,7 @@
 
   wrap(Element.prototype, "attachShadow", (proceed) => {
     const root = proceed();
-    if (root.mode === "closed") noteNode("root", root);
+    if (root.mode === "closed") noteNode(ROOT, root);
     return root;
   });
   wrap(EventTarget.prototype, "addEventListener", (proceed, [type], self) => {
@@ -46,10 +47,9 @@
   function handOverNodes() {
     const notes = unreported.map(([kind, node]) => [kind, node.deref()]).filter(([, node]) => node?.ownerDocument === document);
     unreported = [];
-    // An input event's ranges are the one way to pass a node of a closed root between worlds as it is.
-    const targetRanges = notes.map(([, node]) => new StaticRange({ startContainer: node, startOffset: 0, endContainer: node, endOffset: 0 }));
-    const data = notes.map(([kind]) => kind).join();
-    if (notes.length) apply(dispatch, channel, [new InputEvent("cordon:nodes", { data, targetRanges })]);
+    // A touch passes any node between worlds as it is, even one inside a closed root.
+    const touches = notes.map(([identifier, target]) => new Touch({ identifier, target }));
+    if (touches.length) apply(dispatch, channel, [new TouchEvent("cordon:nodes", { touches })]);
   }
 
   // --- Causes. Each callback runs under the cause that scheduled it. A cause belongs to an action, and has a

@@ -186,10 +186,12 @@ function collect(visitInto, onScreenOnly) {
   return flow.breakLine();
 }
 
-function itemsOf(element, onScreenOnly = false) {
-  const parent = parentOf(element);
-  const inPointer = Boolean(parent) && !lookOf(parent).gone && hasHand(parent);
-  return collect((flow, scope) => visit(element, flow, { ...scope, inPointer }), onScreenOnly);
+function itemsOf(node, onScreenOnly = false) {
+  const parent = parentOf(node);
+  if (parent && (lookOf(parent).gone || isNativeField(parent))) return [];
+  if (node instanceof Text) return collect((flow, scope) => visitText(node, parent, flow, scope), onScreenOnly);
+  const inPointer = Boolean(parent) && hasHand(parent);
+  return collect((flow, scope) => visit(node, flow, { ...scope, inPointer }), onScreenOnly);
 }
 
 const itemsInside = (element) => collect((flow, scope) => visitChildren(element, tagOf(element), flow, scope), false);

@@ -167,16 +167,23 @@ function overview() {
   return [...within(SMALL_PAGE / 2, linesOfAll(outermost(new Set([heading, ...messages].filter(Boolean))))), "(read the page for more)"];
 }
 
+/** A changed text with the few words around it, or alone if it stands among other things. Null for a comment. */
+function withItsSentence(node) {
+  const parent = parentOf(node);
+  if (!(node instanceof Text && parent)) return node instanceof Element ? node : null;
+  return parent.textContent.length <= MAX_NAME && parent !== document.body && !parent.querySelector(FOCUSABLE) ? parent : node;
+}
+
 function changedLines() {
   const revealed = watch.hidden.filter((element) => isDisplayed(element) && !isFolded(element));
-  const changed = [...watch.changed].filter((node) => node.isConnected).map((node) => (node instanceof Element ? node : parentOf(node)));
+  const changed = [...watch.changed].filter((node) => node.isConnected).map(withItsSentence);
   // A change inside a control or a row is told with the whole of it.
-  const wholes = [...revealed, ...changed].filter(Boolean).slice(0, MAX_CHANGED_ROOTS).map((element) => {
-    const whole = controlAround(element) ?? element.closest("tr, [role=alert], [role=status]");
-    return whole && whole.textContent.length < MAX_REPORT ? whole : element;
+  const wholes = [...revealed, ...changed].filter(Boolean).slice(0, MAX_CHANGED_ROOTS).map((node) => {
+    const whole = controlAround(node) ?? closest(node, (outer) => outer.matches("tr, [role=alert], [role=status]"));
+    return whole && whole.textContent.length < MAX_REPORT ? whole : node;
   });
-  const roots = outermost(new Set(wholes)).filter((element) => element !== watch.subject);
-  const isMessage = (element) => element.matches(MESSAGES) || element.querySelector(MESSAGES);
+  const roots = outermost(new Set(wholes)).filter((node) => node !== watch.told);
+  const isMessage = (node) => node instanceof Element && (node.matches(MESSAGES) || node.querySelector(MESSAGES));
   const order = (a, b) => (a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1);
   const { true: messages = [], false: others = [] } = Object.groupBy(roots.sort(order), (element) => Boolean(isMessage(element)));
   return within(MAX_REPORT, linesOfAll([...messages, ...others]));
@@ -194,8 +201,10 @@ function actionNotes() {
   const focus = focusedElement();
   const notes = [];
   if (subject?.isConnected && touchedFields.has(subject) && !isNativeToggle(subject)) keepRowRefs(subject);
-  const isRenamed = subject?.isConnected && handleOf.has(subject) && handleOf.get(subject).identity !== identityOf(subject);
-  if (subject?.isConnected && (isRenamed || stateLine(subject) !== watch.before)) notes.push(`Now ${headOf(itemOf(subject), { withOptions: false })}.`);
+  if (subject?.isConnected && stateLine(subject) !== watch.before) {
+    watch.told = subject;
+    notes.push(`Now ${headOf(itemOf(subject), { withOptions: false })}.`);
+  }
   if (invalid?.isConnected && focus === invalid) notes.push(`The form was not sent: ${headOf(itemOf(invalid))} says ${quote(invalid.validationMessage)}.`);
   else if (focus && focus !== watch.focus && focus !== subject && controlAround(focus) === focus) notes.push(`Focus is on ${headOf(itemOf(focus), { withOptions: false })}.`);
   if (watch.dialogs.some((dialog) => !isDisplayed(dialog))) notes.push("The dialog closed.");

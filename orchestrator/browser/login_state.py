@@ -1,0 +1,52 @@
+"""What a sign-in left in the browser, so that a later run's fresh browser can start with it."""
+
+import json
+from typing import Any, Self
+
+from orchestrator.browser.driver import Driver
+from proxy_addons.policy import parse_url
+
+_READ_STORAGE = "() => { try { return [origin, Object.entries(localStorage)] } catch { return null } }"
+_RESTORE_STORAGE = """try {
+  if (!localStorage.length) for (const [key, value] of (%s)[origin] ?? []) localStorage.setItem(key, value);
+} catch {}"""
+
+
+class LoginState:
+    """Covers only the hosts that took part in the sign-in: another credential may not want to be kept."""
+
+    def __init__(self, driver: Driver, hosts: set[str], cookies_before: list[Any] | None) -> None:
+        self._driver = driver
+        self._hosts = hosts
+        self._cookies_before = cookies_before
+        self._storage: dict[str, list[list[str]]] = {}
+
+    @classmethod
+    async def before_signing_in(cls, driver: Driver, origin: str) -> Self:
+        async with driver.stage.on(None) as tab:
+            return cls(driver, {parse_url(origin).host}, await tab.page.context.cookies())
+
+    @classmethod
+    async def restore(cls, driver: Driver, saved: dict[str, Any]) -> Self:
+        state = cls(driver, set(saved["hosts"]), None)
+        state._storage = saved["storage"]
+        async with driver.stage.on(None) as tab:
+            await tab.page.context.add_cookies(saved["cookies"])
+            await tab.page.context.add_init_script(_RESTORE_STORAGE % json.dumps(saved["storage"]))
+        return state
+
+    async def capture(self) -> dict[str, Any]:
+        async with self._driver.stage.on(None) as tab:
+            cookies = await tab.page.context.cookies()
+        if self._cookies_before is not None:
+            self._hosts |= {_host(cookie) for cookie in cookies if cookie not in self._cookies_before}
+            self._cookies_before = None
+        for origin, items in filter(None, await self._driver.run_in_frames(_READ_STORAGE)):
+            if origin != "null" and parse_url(origin).host in self._hosts:
+                self._storage[origin] = items
+        kept = [cookie for cookie in cookies if _host(cookie) in self._hosts]
+        return {"hosts": sorted(self._hosts), "cookies": kept, "storage": self._storage}
+
+
+def _host(cookie: Any) -> str:
+    return str(cookie["domain"]).removeprefix(".")
