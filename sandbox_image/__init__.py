@@ -1,1 +1,1 @@
-"""What runs inside the container. Standard library only: the image has Debian's minimal Python."""
+"""What runs inside the container. Standard library only, and little of it, so that it starts fast."""

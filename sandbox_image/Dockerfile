@@ -1,0 +1,23 @@
+ARG BASE=debian:trixie-slim
+FROM ${BASE}
+
+# Cordon adds `apt/` to the build context: Debian's sources, security suite included, and any private CA.
+COPY apt/ /tmp/apt/
+RUN export APT_CONFIG=/tmp/apt/apt.conf DEBIAN_FRONTEND=noninteractive \
+    && apt-get update \
+    && apt-get upgrade --yes \
+    && apt-get install --yes --no-install-recommends \
+        chromium-headless-shell python3 fontconfig tzdata \
+        fonts-liberation fonts-dejavu-core fonts-noto-core fonts-noto-cjk fonts-noto-color-emoji \
+    && fc-cache --system-only \
+    && rm -rf /tmp/apt /var/lib/apt/lists/* /var/cache/apt /usr/share/doc \
+    && find / -xdev -perm /6000 -type f -exec chmod a-s {} +
+
+COPY sandbox_image/ /opt/cordon/sandbox_image/
+WORKDIR /opt/cordon
+# The root is read-only at run time, so the byte code is written now.
+RUN python3 -c "import sandbox_image.main, sandbox_image.relay"
+
+USER 65532:65532
+ENV HOME=/tmp LANG=C.UTF-8
+ENTRYPOINT ["python3", "-S", "-c", "from sandbox_image.main import main; main()"]
