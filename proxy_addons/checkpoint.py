@@ -1,0 +1,124 @@
+"""The addon that every request passes: decide, put it on the record, and only then let it go."""
+
+import asyncio
+
+from mitmproxy import http
+
+from proxy_addons import flows, refusals
+from proxy_addons.credentials import Admission, Credentials
+from proxy_addons.dialer import VettedLoop
+from proxy_addons.engine import Engine, progress
+from proxy_addons.link import Link
+from proxy_addons.messages import Abandoned, Answered, GateConfig, Ruling
+from proxy_addons.policy import Cause, Decision, Request, Verdict, parse_url
+
+
+class Checkpoint:
+    def __init__(
+        self, config: GateConfig, credentials: Credentials, host: Link, engine: Engine, loop: VettedLoop
+    ) -> None:
+        self._policy = config.policy
+        self._watched = config.watched
+        self._credentials = credentials
+        self._host = host
+        self._engine = engine
+        self._loop = loop
+        self._unanswered: set[str] = set()
+        self.signing_in = False
+        self.after_confirm = False
+
+    async def request(self, flow: http.HTTPFlow) -> None:
+        # Deny first: mitmproxy forwards a request whose hook raised.
+        flow.response = refusals.undecided()
+        flow.metadata["decided"] = True
+        request = flows.to_request(flow)
+        admission = self._admit(flow, request)
+        decision, lookup_error = admission.decision, None
+        if decision.verdict is not Verdict.BLOCKED:
+            try:
+                decision = (
+                    await self._loop.vet(self._policy, flow.request.host, flow.request.port) or decision
+                )
+            except OSError as error:
+                lookup_error = f"its name can't be resolved ({error.strerror})"
+
+        if decision.verdict is Verdict.HELD:
+            if not await self._hold(flow, request, decision):
+                flow.response = refusals.write_refused(request)
+                return
+        else:
+            await self._host.call(flows.decided(flow, request, decision, admission.used_ticket))
+            if not decision.allowed:
+                flow.response = refusals.blocked(request, decision)
+                return
+
+        if lookup_error or progress(flow).page_gave_up.is_set():
+            reason = lookup_error or "the page gave up"
+            flow.response = refusals.unreachable(reason)
+            self._host.tell(Answered(flow.id, request.url, error=reason, was_sent=False))
+            return
+        self._add_secrets(flow, admission)
+        self._unanswered.add(flow.id)
+        if decision.verdict is Verdict.HELD:
+            self._engine.await_answer(flow, True)
+        flow.response = None
+
+    def responseheaders(self, flow: http.HTTPFlow) -> None:
+        assert flow.response
+        if flow.id in self._unanswered:
+            flow.response.stream = flow.response.stream or True  # Or server-sent events would stall.
+            is_html = "html" in flow.response.headers.get("content-type", "")
+            has_content = (
+                flow.response.status_code not in {204, 205} and "location" not in flow.response.headers
+            )
+            is_page = is_html and has_content and flows.to_request(flow).is_navigation
+            self._report(flow, status=flow.response.status_code, is_page=is_page)
+
+    async def error(self, flow: http.HTTPFlow) -> None:
+        assert flow.error
+        reason = flows.plain_error(flow.error.msg)
+        if flow.id in self._unanswered:
+            self._report(flow, error=reason)
+        elif "decided" not in flow.metadata:  # mitmproxy refused it as invalid or too large.
+            refusal = Decision(Verdict.BLOCKED, Cause.MALFORMED, reason)
+            await self._host.call(flows.decided(flow, flows.to_request(flow), refusal))
+
+    def _admit(self, flow: http.HTTPFlow, request: Request) -> Admission:
+        if refusal := flows.disagreement(flow):
+            return Admission(refusal)
+        after_confirm = self.after_confirm and not self.signing_in
+        decision = self._policy.decide(request, signing_in=self.signing_in, after_confirm=after_confirm)
+        admission = self._credentials.admit(request, decision)
+        if admission.decision.verdict is Verdict.HELD and flows.has_too_much_text(request):
+            return Admission(flows.TOO_MUCH_TEXT)
+        return admission
+
+    async def _hold(self, flow: http.HTTPFlow, request: Request, decision: Decision) -> bool:
+        ruling = self._host.call(flows.held(flow, request, decision, self._policy, self._watched))
+        giving_up = asyncio.create_task(progress(flow).page_gave_up.wait())
+        await asyncio.wait([ruling, giving_up], return_when=asyncio.FIRST_COMPLETED)
+        giving_up.cancel()
+        if not ruling.done():
+            self._host.tell(Abandoned(flow.id))
+        if await ruling not in {Ruling.SEND, Ruling.READ}:
+            return False
+        if ruling.result() == Ruling.READ:
+            self._policy = self._policy.with_read(request)
+        self.after_confirm = False  # What the dialog asked about has been approved.
+        return True
+
+    def _add_secrets(self, flow: http.HTTPFlow, admission: Admission) -> None:
+        if admission.body is not None:
+            flow.request.content = admission.body
+        if header := self._credentials.authorization(parse_url(flows.url_of(flow)).origin):
+            flow.request.headers["authorization"] = header
+
+    def _report(
+        self, flow: http.HTTPFlow, status: int | None = None, error: str | None = None, is_page: bool = False
+    ) -> None:
+        self._unanswered.remove(flow.id)
+        if progress(flow).awaits_answer:
+            self._engine.await_answer(flow, False)
+        address = flow.server_conn.peername[0] if flow.server_conn.peername else None
+        was_sent = progress(flow).was_sent
+        self._host.tell(Answered(flow.id, flows.url_of(flow), status, error, was_sent, address, is_page))

@@ -1,0 +1,63 @@
+"""Names are resolved once, every address is vetted, and the gate's loop can dial nothing else."""
+
+import asyncio
+import socket
+from ipaddress import ip_address
+from typing import Any
+
+from proxy_addons.policy import Decision, Policy, canonical_host
+
+CONNECT_TIMEOUT = 10.0
+
+
+class VettedLoop(asyncio.SelectorEventLoop):
+    """mitmproxy dials by name. Changing its address would break connection reuse, so the check is here."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._vetted: dict[tuple[str, int], list[str]] = {}
+
+    async def vet(self, policy: Policy, host: str, port: int) -> Decision | None:
+        """Make `host` dialable, or return why it is not. Raises `OSError` if it has no address."""
+        if (host, port) in self._vetted:
+            return None
+        if not (decision := policy.decide_connection(host, port)).allowed:
+            return decision  # Before any lookup: a DNS query carries data too.
+        name = policy.pinned_address(host) or canonical_host(host)
+        addresses = await self._resolve(name.strip("[]"), port)
+        for address in addresses:
+            if not (decision := policy.decide_address(host, port, address)).allowed:
+                return decision
+        self._vetted.setdefault((host, port), addresses)
+        return None
+
+    async def getaddrinfo(self, host: Any, port: Any, **_: Any) -> list[Any]:
+        if (host, port) not in self._vetted:
+            raise PermissionError(f"{host} was not vetted")
+        return [
+            (
+                socket.AF_INET6 if ":" in address else socket.AF_INET,
+                socket.SOCK_STREAM,
+                0,
+                "",
+                (address, port),
+            )
+            for address in self._vetted[host, port]
+        ]
+
+    async def sock_connect(self, sock: socket.socket, address: Any) -> None:
+        # An IP literal never reaches `getaddrinfo`.
+        target, port = str(ip_address(address[0])), address[1]
+        if not any(port == vetted[1] and target in found for vetted, found in self._vetted.items()):
+            raise PermissionError(f"{target} was not vetted")
+        try:
+            await asyncio.wait_for(super().sock_connect(sock, address), CONNECT_TIMEOUT)
+        except TimeoutError:
+            raise TimeoutError(f"no connection within {CONNECT_TIMEOUT:.0f} s") from None
+
+    async def _resolve(self, name: str, port: int) -> list[str]:
+        try:
+            return [str(ip_address(name))]
+        except ValueError:
+            found = await super().getaddrinfo(name.encode(), port, type=socket.SOCK_STREAM)
+            return list(dict.fromkeys(str(ip_address(entry[4][0])) for entry in found))

@@ -1,0 +1,116 @@
+"""One run's gate process: it joins the wire, the host and mitmproxy, and exits when any of them fails."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import resource
+import shutil
+import socket
+from collections.abc import Coroutine
+from typing import Any, NamedTuple, NoReturn
+
+from proxy_addons.bridges import DevToolsBridge, serve_file
+from proxy_addons.checkpoint import Checkpoint
+from proxy_addons.credentials import Credentials
+from proxy_addons.dialer import VettedLoop
+from proxy_addons.echoes import Echoes
+from proxy_addons.engine import Engine
+from proxy_addons.link import Link
+from proxy_addons.messages import (
+    AfterConfirm,
+    FromHost,
+    GateConfig,
+    Protect,
+    SigningIn,
+    Started,
+    Stopping,
+    Ticket,
+)
+from proxy_addons.tls import Tls
+from proxy_addons.wire import Wire
+
+MAX_MEMORY = 2 * 2**30  # mitmproxy buffers HTTP/2 and WebSocket data without a bound of its own.
+
+
+class Sockets(NamedTuple):
+    host: socket.socket
+    wire: socket.socket
+    devtools_listener: socket.socket
+    files_listener: socket.socket
+
+
+def run(config: GateConfig, sockets: Sockets) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold passwords.
+    with contextlib.suppress(ValueError):  # macOS has no such limit, and an operator's may be lower.
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
+    loop = VettedLoop()
+    loop.run_until_complete(_Gate(config, loop).serve(sockets))
+
+
+class _Gate(logging.Handler):
+    def __init__(self, config: GateConfig, loop: VettedLoop) -> None:
+        super().__init__(logging.ERROR)
+        self._config = config
+        self._loop = loop
+        self._credentials = Credentials()
+        self._host = Link(self._obey)
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def serve(self, sockets: Sockets) -> None:
+        policy, loop, host = self._config.policy, self._loop, self._host
+        engine = Engine()
+        self._checkpoint = Checkpoint(self._config, self._credentials, host, engine, loop)
+        await loop.create_unix_connection(lambda: host, sock=sockets.host)
+        host.tell(Started(os.getpid()))
+        logging.getLogger().handlers = [self]
+        engine.load([Tls(self._config, self._credentials), self._checkpoint, Echoes(self._credentials, host)])
+        loop.set_task_factory(asyncio.eager_task_factory)  # As mitmproxy's own main loop does.
+
+        wire = Wire(lambda stream: self._spawn(engine.serve(stream)), self._stop)
+        await loop.create_connection(lambda: wire, sock=sockets.wire)
+        bridge = DevToolsBridge(wire, policy, host)
+        await asyncio.start_unix_server(
+            lambda *client: self._spawn(bridge.serve(*client)), sock=sockets.devtools_listener
+        )
+        await asyncio.start_unix_server(
+            lambda *client: self._spawn(serve_file(wire, *client)), sock=sockets.files_listener
+        )
+        await host.closed.wait()
+        self._stop("the host is gone")
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """mitmproxy logs a hook's exception and carries on. The gate does not."""
+        error = record.exc_info[1] if record.exc_info else None
+        if record.name == "mitmproxy.addonmanager" or isinstance(error, MemoryError):
+            self._stop(f"a fault in the gate: {error!r}")
+
+    def _obey(self, message: FromHost) -> None:
+        match message:
+            case Protect():
+                self._credentials.protect(message)
+            case Ticket():
+                self._credentials.issue(message)
+            case SigningIn():
+                self._checkpoint.signing_in = message.is_active
+                self._credentials.issue(None)
+            case AfterConfirm():
+                self._checkpoint.after_confirm = message.is_active
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = self._loop.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._stop(str(error.exceptions[0] if isinstance(error, ExceptionGroup) else error))
+
+    def _stop(self, reason: str) -> NoReturn:
+        """Exit at once, so that nothing more is forwarded. The wire closes, and the container follows."""
+        try:
+            self._host.tell(Stopping(reason))
+            shutil.rmtree(self._config.socket_folder, ignore_errors=True)
+        finally:
+            os._exit(0)

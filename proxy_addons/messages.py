@@ -1,0 +1,133 @@
+"""What the host and the gate say to each other."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from proxy_addons.policy import Policy, Rule
+
+MAX_REQUEST_BODY = 250 * 10**6
+
+
+@dataclass(frozen=True)
+class GateConfig:
+    policy: Policy
+    signing_key: bytes  # PEM. This run's Chromium trusts certificates with this key, and no others.
+    extra_authorities: bytes  # PEM, trusted for sites beside the public ones.
+    socket_folder: str
+    watched: tuple[Rule, ...]  # The host sees no bodies, so the gate says which of these each write fits.
+
+
+# From the gate.
+
+
+@dataclass(frozen=True)
+class Started:
+    pid: int
+
+
+@dataclass(frozen=True)
+class Decided:
+    """Nothing is forwarded or answered until the host replies that this is on the record."""
+
+    request_id: str
+    method: str
+    url: str
+    verdict: str
+    cause: str
+    reason: str
+    is_navigation: bool = False
+    referrer: str | None = None
+    used_ticket: bool = False
+
+
+@dataclass(frozen=True)
+class Held:
+    """A write, waiting for the host's `Ruling`."""
+
+    request_id: str
+    method: str
+    url: str
+    cause: str
+    reason: str
+    is_navigation: bool
+    referrer: str | None
+    fields: list[tuple[str, str, int | None]]  # Name, value or file name, and a file's size.
+    unparsed: str | None
+    body_size: int
+    fingerprint: str
+    covered_by: list[tuple[str, int]]  # Each `allow` rule that matches, and its `times`.
+    not_covered_because: str | None
+    fits: list[str]  # Which of the watched rules.
+
+
+class Ruling(StrEnum):
+    SEND = auto()
+    REFUSE = auto()
+    READ = auto()  # Send it, and treat its like as reads from now on.
+
+
+@dataclass(frozen=True)
+class Abandoned:
+    """The page stopped waiting for a held request."""
+
+    request_id: str
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The end of a request that was let through: the site's status, or an error."""
+
+    request_id: str
+    url: str
+    status: int | None = None
+    error: str | None = None
+    was_sent: bool = True
+    address: str | None = None
+    is_page: bool = False
+
+
+@dataclass(frozen=True)
+class Masked:
+    url: str
+
+
+@dataclass(frozen=True)
+class Stopping:
+    reason: str
+
+
+# From the host.
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Lets one request of a sign-in through to `origin`."""
+
+    origin: str
+    carries: str | None = field(repr=False)  # What the request must hold, if that is known.
+    password: str | None = field(default=None, repr=False)  # If set, `carries` is its placeholder.
+    field_name: str = ""
+
+
+@dataclass(frozen=True)
+class SigningIn:
+    is_active: bool
+
+
+@dataclass(frozen=True)
+class AfterConfirm:
+    is_active: bool
+
+
+@dataclass(frozen=True)
+class Protect:
+    """Keep a credential's secret out of the browser, and present it to its origin where the gate does that."""
+
+    origin: str
+    secrets: list[str] = field(repr=False)
+    authorization: str | None = field(default=None, repr=False)
+    client_certificate: str | None = field(default=None, repr=False)
+
+
+type FromGate = Started | Decided | Held | Abandoned | Answered | Masked | Stopping
+type FromHost = Ticket | SigningIn | AfterConfirm | Protect

@@ -1,0 +1,50 @@
+"""Imports mitmproxy once and forks a gate for each run: 20 ms, where a new process takes 550.
+
+Its standard input is a socket. The host sends a gate's sockets there, and it exits when the host does.
+"""
+
+import asyncio
+import gc
+import os
+import pickle
+import signal
+import socket
+import sys
+import traceback
+from typing import NoReturn
+
+from proxy_addons import gate, tls
+from proxy_addons.engine import Engine
+
+
+def main() -> None:
+    asyncio.run(_warm_up())
+    gc.freeze()  # So that collections in a gate don't copy the pages that all gates share.
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    with socket.socket(fileno=sys.stdin.fileno()) as host:
+        while descriptors := socket.recv_fds(host, 1, 1 + len(gate.Sockets._fields))[1]:
+            if os.fork() == 0:
+                host.close()
+                _become_gate(*descriptors)
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+
+async def _warm_up() -> None:
+    Engine().load([preloader := tls.Preloader()])
+    preloader.load_public_authorities()
+
+
+def _become_gate(config_descriptor: int, *descriptors: int) -> NoReturn:
+    try:
+        # Pickle is safe in this direction only: the host is trusted, and the gate answers in JSON.
+        with open(config_descriptor, "rb") as file:
+            config = pickle.load(file)
+        gate.run(config, gate.Sockets(*(socket.socket(fileno=descriptor) for descriptor in descriptors)))
+    except Exception:
+        traceback.print_exc()
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()
