@@ -1,0 +1,175 @@
+"""Starts a container and its gate together, and leaves neither behind."""
+
+import asyncio
+import base64
+import contextlib
+import hashlib
+import os
+import shutil
+import signal
+import socket
+import ssl
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import docker.errors
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from orchestrator.errors import CordonError, RunEnded, SetupError
+from orchestrator.job import Plan
+from orchestrator.job.checks import SentCheck
+from orchestrator.job.sections import Browser
+from orchestrator.sandbox import container, engine
+from orchestrator.sandbox.attach import attach
+from orchestrator.sandbox.files import WireFiles
+from orchestrator.sandbox.image import Progress, ensure_image, image_name
+from orchestrator.sandbox.nursery import NURSERY
+from orchestrator.settings import Settings
+from orchestrator.text import printable
+from proxy_addons.link import Link
+from proxy_addons.messages import FromGate, GateConfig, Started, Stopping
+
+_NO_SANDBOX = (
+    "Chromium can't start its own sandbox on this machine, and Cordon never runs it without. "
+    "It needs unprivileged user namespaces: set the sysctl `user.max_user_namespaces` above 0 and, where they "
+    "exist, `kernel.unprivileged_userns_clone=1` and `kernel.apparmor_restrict_unprivileged_userns=0`."
+)
+
+
+class Sandbox:
+    """Call `close` whatever became of `start`."""
+
+    def __init__(self, name: str, settings: Settings, on_message: Callable[[FromGate], object]) -> None:
+        self.image = image_name(settings)
+        self.link = Link(self._receive)
+        self._name = name
+        self._settings = settings
+        self._on_message = on_message
+        # Only its owner may enter. Not under CORDON_HOME, since a socket's path must be short.
+        self._sockets = Path(tempfile.mkdtemp(prefix="cordon-"))
+        self.devtools_endpoint = f"ws+unix://{self._sockets}/devtools:/"
+        self.files = WireFiles(self._sockets / "files")
+        self._engine_work: asyncio.Future[None] | None = None
+        self._is_linked = False
+        self._gate_pid: int | None = None
+        self._last_words = "the gate stopped"
+
+    async def start(self, plan: Plan, progress: Progress) -> None:
+        """Returns when DevTools can be connected to. The browser itself may still be starting."""
+        NURSERY.start()
+        loop = asyncio.get_running_loop()
+        ours, gates = socket.socketpair()
+        await loop.create_unix_connection(lambda: self.link, sock=ours)
+        self._is_linked = True
+
+        def report(line: str) -> None:
+            if self.link.closed.is_set():
+                raise RunEnded("The run ended while its image was being built.")
+            loop.call_soon_threadsafe(progress, line)
+
+        self._engine_work = loop.run_in_executor(None, self._launch, plan, gates, report)
+        self._engine_work.add_done_callback(lambda _: gates.close())
+        await asyncio.shield(self._engine_work)  # A thread can't be cancelled, so `close` waits for it.
+
+    async def failure(self) -> CordonError:
+        """Waits until the gate is gone, and says why."""
+        await self.link.closed.wait()
+        if isinstance(self.link.error, CordonError):
+            return self.link.error
+        reason, _, output = self._last_words.partition("\n")
+        if "No usable sandbox" in output or "namespace" in output:
+            return SetupError(_NO_SANDBOX)
+        if self.link.error:
+            reason = f"a fault on the host: {self.link.error!r}"
+        fatal = [line for line in output.splitlines() if "FATAL" in line or "Error:" in line]
+        return RunEnded(printable(f"All traffic was stopped: {': '.join([reason, *fatal[-1:]])}."))
+
+    def stop_traffic(self) -> None:
+        if self._gate_pid and not self.link.closed.is_set():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self._gate_pid, signal.SIGKILL)  # It may be frozen, and has nothing to save.
+        if self._is_linked:
+            self.link.close()
+
+    async def close(self) -> None:
+        self.stop_traffic()
+        if self._engine_work:
+            await asyncio.wait([self._engine_work])
+            await asyncio.to_thread(self._remove)
+        shutil.rmtree(self._sockets, ignore_errors=True)
+
+    def _launch(self, plan: Plan, link: socket.socket, progress: Progress) -> None:
+        key = ec.generate_private_key(ec.SECP256R1())
+        watched = tuple(check.rule for check in plan.verify if isinstance(check, SentCheck) and check.rule)
+        config = GateConfig(plan.policy, _pem(key), _authorities(self._settings), str(self._sockets), watched)
+        with engine.explained("start the browser's container"):
+            api = engine.connect()
+            arguments = (
+                api,
+                self.image,
+                self._name,
+                _flags(plan.browser, key),
+                plan.browser.timezone or "UTC",
+            )
+            try:
+                container_id = container.create(*arguments)
+            except docker.errors.ImageNotFound:
+                ensure_image(api, self._settings, progress)
+                container_id = container.create(*arguments)
+            with (
+                attach(api, container_id) as wire,
+                self._listen("devtools") as devtools,
+                self._listen("files") as files,
+            ):
+                NURSERY.fork_gate(config, [link, wire, devtools, files])
+            api.start(container_id)
+
+    def _listen(self, name: str) -> socket.socket:
+        return socket.create_server(str(self._sockets / name), family=socket.AF_UNIX)
+
+    def _remove(self) -> None:
+        # With the engine out of reach, the container still removes itself, as its wire has closed.
+        with contextlib.suppress(SetupError), engine.explained("remove the container"):
+            container.remove(engine.connect(), container.name_of(self._name))
+            container.reap(engine.connect())
+
+    def _receive(self, message: FromGate) -> object:
+        if isinstance(message, Started):
+            self._gate_pid = message.pid
+        elif isinstance(message, Stopping):
+            self._last_words = message.reason
+        else:
+            return self._on_message(message)
+        return None
+
+
+def _flags(browser: Browser, key: ec.EllipticCurvePrivateKey) -> list[str]:
+    public_key = key.public_key().public_bytes(
+        serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
+    )
+    return [
+        f"--ignore-certificate-errors-spki-list={base64.b64encode(hashlib.sha256(public_key).digest()).decode()}",
+        f"--window-size={browser.width},{browser.height}",
+        f"--lang={browser.locale or 'en-US'}",
+        f"--accept-lang={browser.locale or 'en-US'}",
+    ]
+
+
+def _authorities(settings: Settings) -> bytes:
+    if settings.ca_file is None:
+        return b""
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(settings.ca_file)
+    except OSError:
+        raise SetupError(
+            f"CORDON_CA_FILE: {settings.ca_file} is not a readable PEM file of certificates."
+        ) from None
+    return settings.ca_file.read_bytes()
+
+
+def _pem(key: ec.EllipticCurvePrivateKey) -> bytes:
+    return key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
