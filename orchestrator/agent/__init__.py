@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from orchestrator.agent.client import has_api_key, make_client
-from orchestrator.agent.seams import AccountProblem, Finished, HostTool
+from orchestrator.agent.seams import AccountProblem, Finished, GaveUp, HostTool
 
 if TYPE_CHECKING:
     from orchestrator.agent.loop import run_task
 
-__all__ = ["AccountProblem", "Finished", "HostTool", "has_api_key", "make_client", "run_task"]
+__all__ = ["AccountProblem", "Finished", "GaveUp", "HostTool", "has_api_key", "make_client", "run_task"]
 
 
 def __getattr__(name: str) -> object:

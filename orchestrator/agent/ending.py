@@ -5,7 +5,7 @@ import json
 from jsonschema import Draft202012Validator
 
 from orchestrator.agent.failures import quote
-from orchestrator.agent.seams import Finished, HostTool, Json, Verify
+from orchestrator.agent.seams import Finished, GaveUp, HostTool, Json, Verify
 from orchestrator.errors import ActionError, RunEnded
 from orchestrator.job import Plan
 from proxy_addons.masking import MASK
@@ -78,4 +78,4 @@ class Ending:
         return problems
 
     async def _give_up(self, arguments: Json) -> str:
-        raise RunEnded(f"Claude gave up: {quote(arguments['reason'])}")
+        raise GaveUp(f"Claude gave up: {quote(arguments['reason'])}")

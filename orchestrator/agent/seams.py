@@ -37,3 +37,7 @@ class Finished:
 
 class AccountProblem(RunEnded):
     """The key, billing or a spend limit. Every other run would fail the same way, so a batch should stop."""
+
+
+class GaveUp(RunEnded):
+    """The model said that the task can't be done."""

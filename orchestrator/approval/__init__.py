@@ -1,0 +1,1 @@
+"""Who may let a write leave, what they are shown, and what becomes of it."""

@@ -23,3 +23,8 @@ class Gesture:
     entries: tuple[Entry, ...] = ()
     # Whether the page requested this URL from a timer of its own, and not because of the action.
     is_ambient: Callable[[str], Awaitable[bool]] | None = None
+
+    async def caused(self, url: str, is_navigation: bool) -> bool:
+        """False for a request that only happened to come during this action."""
+        # A frame that is navigating answers no question.
+        return is_navigation or (bool(self.control) and not (self.is_ambient and await self.is_ambient(url)))

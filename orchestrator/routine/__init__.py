@@ -1,0 +1,1 @@
+"""Steps: a job without a model."""

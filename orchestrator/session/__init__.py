@@ -1,0 +1,1 @@
+"""Puts one run together from the rooms below."""

@@ -1,0 +1,24 @@
+"""`cordon doctor`: whether this machine can run jobs."""
+
+import sys
+
+import click
+
+from orchestrator.errors import BAD_SETUP_EXIT_CODE
+from orchestrator.text import printable
+
+_COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
+
+
+@click.command()
+def doctor() -> None:
+    """Check this machine's set-up. Exits with 2 if something needs fixing."""
+    from orchestrator.session.health import examine
+    from orchestrator.settings import load_settings
+
+    has_problem = False
+    for finding in examine(load_settings()):
+        has_problem |= finding.grade == "problem"
+        grade = click.style(f"{finding.grade:>7}", _COLOURS[finding.grade])
+        click.echo(f"{grade}  {finding.subject:<10}{printable(finding.text)}")
+    sys.exit(BAD_SETUP_EXIT_CODE if has_problem else 0)

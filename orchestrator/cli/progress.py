@@ -1,0 +1,102 @@
+"""A line on the terminal for each thing that a run does. Whatever comes from a page stays text."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from orchestrator.session.notices import brief, host_of
+from orchestrator.text import byte_size, printable, shorten
+
+type Line = tuple[str, str, str]  # A word for the margin, the text, and the word's style.
+
+_MAX_TEXT = 240
+_BUILD_DETAILS = ("Get:", "Setting up ")
+
+
+class Progress:
+    def __init__(self, console: Console, is_muted: Callable[[], bool] = lambda: False) -> None:
+        self._console = console
+        self._is_muted = is_muted
+        self._blocked: set[str] = set()
+        self._waiting: list[Text] = []
+        self._has_passing_line = False
+
+    def show(self, event: str, fields: dict[str, Any]) -> None:
+        if event == "progress":
+            return self.show_build(fields["text"])
+        if line := self._line(event, fields):
+            word, text, style = line
+            self._waiting.append(Text.assemble((f"{word:>9}  ", style), printable(shorten(text, _MAX_TEXT))))
+        # Nothing may scroll an open question away, or pass for a part of it.
+        while self._waiting and not self._is_muted():
+            self._print(self._waiting.pop(0))
+        return None
+
+    def show_build(self, text: str) -> None:
+        """Package by package on one line of a terminal. A log gets the stages alone."""
+        if not text.startswith(_BUILD_DETAILS):
+            self._print(Text.assemble((f"{'image':>9}  ", "cyan"), printable(shorten(text, 110))))
+        elif self._console.is_terminal:
+            self._print(Text(f"{'':>9}  {printable(text)}"[: self._console.width - 1], "dim"), end="\r")
+
+    def _print(self, text: Text, end: str = "\n") -> None:
+        if self._has_passing_line:
+            self._console.file.write("\x1b[2K")
+        self._has_passing_line = end == "\r"
+        self._console.print(text, end="", soft_wrap=True)
+        self._console.file.write(end)
+        self._console.file.flush()
+
+    def _line(self, event: str, fields: dict[str, Any]) -> Line | None:
+        match event, fields:
+            case "step", _:
+                return "step", fields["action"], "cyan"
+            case "step_failed", {"optional": True}:
+                return "skipped", "that step is optional, and did not work", "dim"
+            case "navigation", _:
+                return "page", fields["url"], "dim"
+            case "model_turn", {"text": text} if text:
+                return "claude", " ".join(text.split()), "magenta"
+            case "tool_call", _:
+                return _tool_line(fields)
+            case "request", {"decision": "blocked"}:
+                return self._blocked_line(fields)
+            case "approval" | "write", _:
+                return _write_line(event, fields)
+            case "download", {"path": path, "size": size}:
+                return "saved", f"{path} ({byte_size(size)})", "green"
+        return None
+
+    def _blocked_line(self, fields: dict[str, Any]) -> Line | None:
+        is_unlisted = fields["cause"] == "unlisted"
+        subject = (
+            host_of(fields["url"])
+            if is_unlisted
+            else brief(fields["method"], fields["url"].partition("?")[0])
+        )
+        if subject in self._blocked:
+            return None
+        self._blocked.add(subject)
+        return "blocked", f"{subject}: {'not among the sites' if is_unlisted else fields['reason']}", "red"
+
+
+def _tool_line(fields: dict[str, Any]) -> Line:
+    given = fields["input"] if fields["tool"] != "finish" and isinstance(fields["input"], dict) else {}
+    values = (value.get("ref", value) if isinstance(value, dict) else value for value in given.values())
+    call = " ".join([fields["tool"], *map(str, values)])
+    return (
+        ("error", f"{call}: {fields['error']}", "yellow") if fields.get("error") else ("tool", call, "cyan")
+    )
+
+
+def _write_line(event: str, fields: dict[str, Any]) -> Line | None:
+    match event, fields:
+        case "approval", {"decision": "approved"}:
+            return "approved", f"{brief(fields['method'], fields['url'])} by {fields['approver']}", "green"
+        case "approval", {"decision": decision} if decision != "read":
+            return "not sent", f"{brief(fields['method'], fields['url'])}: {fields['reason']}", "yellow"
+        case "write", {"state": "answered"}:
+            return "sent", f"the site answered {fields['status']}", "green"
+    return None

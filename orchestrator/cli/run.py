@@ -1,0 +1,79 @@
+"""`cordon run`: one job, with its progress on standard error."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from orchestrator.cli.options import input_option, network_options, settings_from
+
+if TYPE_CHECKING:
+    from orchestrator.job import Job
+    from orchestrator.outcome import Outcome
+    from orchestrator.settings import Settings
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")
+
+
+@click.command()
+@click.argument("job_file", metavar="JOB")
+@input_option
+@json_option
+@click.option("--dry-run", is_flag=True, help="Show each write, and send none.")
+@network_options
+def run(
+    job_file: str,
+    inputs: dict[str, str],
+    as_json: bool,
+    dry_run: bool,
+    resolve: tuple[str, ...],
+    local: tuple[str, ...],
+) -> None:
+    """Run a job in a fresh container.
+
+    Exits with 0 if it succeeded or was skipped, 1 if it failed, 2 if nothing ran, 3 if it needs a person,
+    4 if a write's outcome is unknown, and 130 if it was cancelled.
+    """
+    from orchestrator.sandbox.nursery import NURSERY
+
+    NURSERY.start()  # First, so that it loads on another core while this process does.
+    from orchestrator.job import Job
+
+    outcome = run_and_report(
+        Job.load(job_file, inputs), settings_from(resolve, local), as_json=as_json, dry_run=dry_run
+    )
+    sys.exit(outcome.status.exit_code)
+
+
+def run_and_report(job: "Job", settings: "Settings", *, as_json: bool, dry_run: bool = False) -> "Outcome":
+    import asyncio
+
+    from orchestrator.cli.summary import print_summary
+
+    outcome = asyncio.run(_run(job, settings, dry_run))
+    if as_json:
+        click.echo(outcome.to_json())
+    else:
+        print_summary(outcome, dry_run=dry_run)
+    return outcome
+
+
+async def _run(job: "Job", settings: "Settings", dry_run: bool) -> "Outcome":
+    import asyncio
+    import signal
+
+    from rich.console import Console
+
+    from orchestrator.approval.terminal import TerminalApprover, is_attended
+    from orchestrator.cli.progress import Progress
+    from orchestrator.session.run import Run
+    from orchestrator.session.session import RunOptions
+
+    console = Console(stderr=True, highlight=False)
+    approver = TerminalApprover(console) if is_attended() else None
+    progress = Progress(console, is_muted=lambda: bool(approver and approver.is_asking))
+    running = Run(job, RunOptions(settings, approver, progress.show, dry_run))
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:  # As under nohup.
+            asyncio.get_running_loop().add_signal_handler(ending, running.cancel)
+    return await running.execute()

@@ -1,0 +1,48 @@
+"""One Playwright process for all the runs of an event loop: starting one takes 0.4 s.
+
+Playwright has no option for that process's environment and tells nobody when it dies, so this module uses
+its internals for both. No other module does.
+"""
+
+import asyncio
+
+from playwright._impl import _driver, transport
+from playwright.async_api import Playwright, async_playwright
+
+# Playwright reads what the browser sends, so it gets no keys, and no proxy settings to misapply.
+_PASSED_ON = ("PATH", "HOME", "TMPDIR", "PW_LANG_NAME", "PW_LANG_NAME_VERSION", "PW_CLI_DISPLAY_VERSION")
+
+_running: dict[asyncio.AbstractEventLoop, tuple[asyncio.Future[Playwright], asyncio.Task[None]]] = {}
+
+
+def shared_playwright() -> asyncio.Future[Playwright]:
+    """Starts it if it is not running. It stops when the loop cancels its tasks, as `asyncio.run` does."""
+    loop = asyncio.get_running_loop()
+    if loop not in _running:
+        started = loop.create_future()
+        _running[loop] = started, loop.create_task(_keep(started))
+    return asyncio.shield(_running[loop][0])
+
+
+async def _keep(started: asyncio.Future[Playwright]) -> None:
+    manager = async_playwright()
+    transport.get_driver_env = _environment  # type: ignore[attr-defined]
+    try:
+        started.set_result(await manager.start())
+        transport.get_driver_env = _driver.get_driver_env  # type: ignore[attr-defined]
+        assert manager._client
+        process = manager._client._transport._proc
+        try:
+            await process.wait()
+        except asyncio.CancelledError:
+            process.kill()
+            await process.wait()
+            raise
+    except Exception as error:
+        started.set_exception(error)
+    finally:
+        del _running[asyncio.get_running_loop()]
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in _driver.get_driver_env().items() if name in _PASSED_ON}

@@ -1,0 +1,137 @@
+"""A run's record: its folder, its audit log and its rows in the store. Nothing enters it unredacted."""
+
+import asyncio
+import contextlib
+import functools
+import secrets
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from orchestrator.audit import AuditLog, Redactor
+from orchestrator.errors import RunEnded, SetupError
+from orchestrator.job import Plan
+from orchestrator.outcome import Outcome, Write
+from orchestrator.settings import Settings
+from orchestrator.text import shorten
+from proxy_addons.messages import Held
+
+if TYPE_CHECKING:
+    from orchestrator.store import Store
+
+type Watcher = Callable[[str, dict[str, Any]], None]
+
+_MAX_FIELD_VALUE = 2000
+_MAX_FIELDS = 2000
+
+
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+
+
+class Record:
+    def __init__(
+        self, run_id: str, settings: Settings, watcher: Watcher | None, on_failure: Callable[[RunEnded], None]
+    ) -> None:
+        self.run_id = run_id
+        self.run_dir = settings.ensure_home() / "runs" / run_id
+        self.redactor = Redactor()
+        self._settings = settings
+        self._watcher = watcher
+        self._on_failure = on_failure
+        self._is_in_store = False
+        try:
+            self.run_dir.parent.mkdir(mode=0o700, exist_ok=True)
+            self.run_dir.mkdir(mode=0o700)
+            self._log = AuditLog(self.run_dir, run_id, self.redactor)
+        except (OSError, RunEnded) as error:
+            raise SetupError(f"Can't keep a record of the run: {error}. Check CORDON_HOME.") from error
+
+    def add(self, event: str, /, **fields: Any) -> None:
+        try:
+            self._log.record(event, **fields)
+        except RunEnded as failure:
+            self._on_failure(failure)
+            raise
+        if self._watcher:
+            self._watcher(event, self.redactor.value(fields))
+
+    def tell_watcher(self, text: str) -> None:
+        if self._watcher:
+            self._watcher("progress", {"text": text})
+
+    async def begin(self, plan: Plan, image: str, *, dry_run: bool) -> None:
+        """Raises `RunEnded` if an earlier run of the same work is in the way."""
+        details: dict[str, Any] = {
+            "job": plan.name,
+            "key": plan.key,
+            "inputs": plan.inputs,
+            "dry_run": dry_run,
+        }
+        self.add(
+            "run_started", **details, image=image, sites=[str(site.pattern) for site in plan.policy.sites]
+        )
+        refusal = await self._in_store(
+            lambda store: store.begin_run(self.run_id, **details, run_dir=self.run_dir)
+        )
+        if refusal:
+            raise RunEnded(refusal.reason, refusal.status)
+        self._is_in_store = True
+
+    async def finish(self, outcome: Outcome) -> None:
+        """Keeps the outcome wherever that is still possible. A run with no ending counts as killed."""
+        with contextlib.suppress(RunEnded):
+            self.add("run_ended", status=outcome.status, reason=outcome.reason, usage=vars(outcome.usage))
+        self._log.close()
+        with contextlib.suppress(OSError):
+            (self.run_dir / "result.json").write_text(outcome.to_json() + "\n", "utf-8")
+        if self._is_in_store:
+            with contextlib.suppress(RunEnded, SetupError):
+                await self._in_store(lambda store: store.finish_run(outcome))
+
+    # The write desk's books.
+
+    def open(self, held: Held) -> Write:
+        fields = self.redactor.fields((name, value) for name, value, _ in held.fields[:_MAX_FIELDS])
+        shortened = [(name, shorten(value, _MAX_FIELD_VALUE)) for name, value in fields]
+        return Write(held.request_id, held.method, self.redactor.url(held.url), shortened)
+
+    def note_ruling(self, write: Write, decision: str, rule: str | None) -> None:
+        self.add(
+            "approval",
+            request_id=write.request_id,
+            decision=decision,
+            approver=write.approver,
+            rule=rule,
+            reason=write.reason,
+            method=write.method,
+            url=write.url,
+            fields=write.fields,
+        )
+
+    async def commit_sending(self, write: Write, fingerprint: str) -> None:
+        self.add("write", request_id=write.request_id, state="sending")
+
+        def commit(store: "Store") -> None:
+            self._log.sync()
+            store.commit_sending(self.run_id, write, fingerprint)
+
+        await self._in_store(commit)
+
+    async def note_end(self, write: Write, fingerprint: str) -> None:
+        ended = replace(write)
+        await self._in_store(lambda store: store.record_write(self.run_id, ended, fingerprint))
+        self.add("write", **{name: value for name, value in vars(write).items() if name != "fields"})
+
+    async def _in_store[T](self, work: Callable[["Store"], T]) -> T:
+        return await asyncio.to_thread(lambda: work(_store(self._settings.home, self._settings.database_url)))
+
+
+@functools.lru_cache(maxsize=8)
+def _store(home: Path, database_url: str | None) -> "Store":
+    """One for all the runs of a process. It is imported here, off the loop, as that takes 0.3 s."""
+    from orchestrator.store import Store
+
+    return Store.open(Settings(home=home, database_url=database_url))

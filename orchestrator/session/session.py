@@ -1,0 +1,230 @@
+"""One run's cordon, from its first record to its outcome."""
+
+import asyncio
+import base64
+import contextlib
+import functools
+import time
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from orchestrator.approval.approval import Approver
+from orchestrator.browser.driver import Driver
+from orchestrator.clock import Clock
+from orchestrator.errors import CordonError, RunEnded, Status
+from orchestrator.job import Job
+from orchestrator.outcome import Outcome, Usage
+from orchestrator.sandbox.nursery import NURSERY
+from orchestrator.sandbox.sandbox import Sandbox
+from orchestrator.session.ending import Ending
+from orchestrator.session.logins import Logins
+from orchestrator.session.oversight import Oversight
+from orchestrator.session.people import UnhurriedApprover
+from orchestrator.session.playwright_process import shared_playwright
+from orchestrator.session.record import Record, Watcher, new_run_id
+from orchestrator.session.traffic import Traffic
+from orchestrator.session.verdict import final_status
+from orchestrator.settings import Settings
+
+if TYPE_CHECKING:
+    from orchestrator.browser.toolset import BrowserToolset
+
+START_LIMIT = 60.0
+LAST_ANSWER_WAIT = 5.0  # How long a run that was cut short waits for a write that has left.
+_GATE_LAST_WORDS = 0.5
+_CHORE_LIMIT = 3.0
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    settings: Settings
+    approver: Approver | None = None
+    watcher: Watcher | None = None
+    dry_run: bool = False
+
+
+class Session:
+    """Call `start`, and then `close` whatever became of it."""
+
+    driver: Driver
+
+    def __init__(self, job: Job, options: RunOptions) -> None:
+        self.run_id = new_run_id()
+        self.plan = plan = job.plan(options.settings, self.run_id)
+        self.logins = Logins(plan, options.settings)
+        self.options = options
+        self.usage = Usage()
+        self.ending = Ending()
+        self.outcome: Outcome | None = None
+        self.record = Record(self.run_id, options.settings, options.watcher, self._stop_everything)
+        self.run_dir = self.record.run_dir
+        self._run_clock, action_clock = Clock(), Clock()
+        self.approver = options.approver and UnhurriedApprover(
+            options.approver, [self._run_clock, action_clock]
+        )
+        self.traffic = Traffic(
+            plan, self.record, self.approver, action_clock, dry_run=options.dry_run, end_run=self.ending.end
+        )
+        self._sandbox = Sandbox(self.run_id, options.settings, self.traffic.receive)
+        self.oversight = Oversight(
+            plan,
+            self.record,
+            self.traffic,
+            self._sandbox.link,
+            self.approver,
+            self.ending,
+            action_clock,
+            self.usage,
+        )
+        self._guards: list[asyncio.Task[None]] = []
+        self._started_at = time.monotonic()
+
+    @functools.cached_property
+    def toolset(self) -> "BrowserToolset":
+        """The SDK's async browser toolset. A job of steps never loads the SDK."""
+        from orchestrator.browser.toolset import BrowserToolset
+
+        return BrowserToolset(self.driver)
+
+    async def start(self) -> None:
+        NURSERY.start()
+        playwright = shared_playwright()
+        for secret in self.logins.secrets():
+            self.record.redactor.add_secret(secret)
+        await self.record.begin(self.plan, self._sandbox.image, dry_run=self.options.dry_run)
+        await self._sandbox.start(self.plan, self.record.tell_watcher)
+        self._guard(self._watch_gate())
+        try:
+            async with asyncio.timeout(START_LIMIT):
+                self.driver = await Driver.connect(
+                    await playwright,
+                    self._sandbox.devtools_endpoint,
+                    self.oversight,
+                    self.plan,
+                    self._sandbox.files,
+                    self.run_dir / "downloads",
+                )
+        except TimeoutError:
+            raise RunEnded(
+                f"The browser did not start within {START_LIMIT:.0f} s. Try `cordon doctor`."
+            ) from None
+        self._guard(self._watch_time())
+        await self.logins.prepare(self.driver, self.oversight, self.traffic, self.approver)
+
+    async def open_start_page(self) -> str:
+        """Returns what the page shows."""
+        if not self.plan.start:
+            return ""
+        arrival = await self.driver.navigate(self.plan.start)
+        return f"{arrival.url} — {arrival.title}. {arrival.summary}"
+
+    async def sign_in(self, credential: str) -> str:
+        return await self.logins.sign_in(credential)
+
+    async def save_screenshot(self, name: str) -> Path | None:
+        """None if the browser can't take one."""
+        with contextlib.suppress(CordonError, OSError):  # A TimeoutError is an OSError.
+            image = await asyncio.wait_for(self.driver.screenshot(), _CHORE_LIMIT)
+            path = self.run_dir / f"{name}.png"
+            path.write_bytes(base64.b64decode(image))
+            return path
+        return None
+
+    async def close(
+        self, error: BaseException | None, result: Any = None, summary: str | None = None
+    ) -> Outcome:
+        """Ends the run, also when the caller is cancelled meanwhile. `error` is what cut it short."""
+        closing = asyncio.create_task(self._close(error, result, summary))
+        try:
+            return await asyncio.shield(closing)
+        except asyncio.CancelledError:
+            self.ending.end(RunEnded("The run was cancelled.", Status.CANCELLED))
+            await closing
+            raise
+
+    async def _close(self, error: BaseException | None, result: Any, summary: str | None) -> Outcome:
+        try:
+            cause = await self._cause(error)
+            await self._finish_writes(cause)
+            cause = cause or self.ending.cause
+            if hasattr(self, "driver"):
+                await self._last_chores(cause)
+        finally:
+            for guard in self._guards:
+                guard.cancel()
+            self._sandbox.stop_traffic()
+            if hasattr(self, "driver"):
+                await self.driver.close()
+            await self._sandbox.close()
+        self.ending.end(RunEnded("The session is closed."))
+        self.outcome = self._outcome(cause, result, summary)
+        await self.record.finish(self.outcome)
+        return self.outcome
+
+    async def _cause(self, error: BaseException | None) -> CordonError | None:
+        if isinstance(error, RunEnded) and error.reason.startswith("The browser") and self._guards:
+            await asyncio.wait(self._guards[:1], timeout=_GATE_LAST_WORDS)  # The gate knows more.
+        if error is None or isinstance(error, CordonError):
+            return self.ending.cause or error
+        if isinstance(error, Exception):
+            return self.ending.cause or RunEnded(f"The run stopped on an error: {error!r}")
+        return self.ending.cause or RunEnded("The run was cancelled.", Status.CANCELLED)
+
+    async def _finish_writes(self, cause: CordonError | None) -> None:
+        desk = self.traffic.desk
+        desk.stop_approving()
+        if desk.is_busy:
+            with contextlib.suppress(CordonError):
+                if cause is None:
+                    await self.ending.cutting_short(desk.settled())
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(desk.settled(), LAST_ANSWER_WAIT)
+            desk.stop_waiting()
+            await desk.settled()
+
+    async def _last_chores(self, cause: CordonError | None) -> None:
+        if self._sandbox.link.closed.is_set():
+            return
+        if cause and getattr(cause, "status", None) is not Status.CANCELLED:
+            await self.save_screenshot("last-page")
+        with contextlib.suppress(CordonError, TimeoutError):
+            await asyncio.wait_for(self.logins.save(), _CHORE_LIMIT)
+
+    def _outcome(self, cause: CordonError | None, result: Any, summary: str | None) -> Outcome:
+        writes = [case.write for case in self.traffic.desk.cases]
+        status, reason = final_status(cause, writes)
+        self.usage.seconds = round(time.monotonic() - self._started_at, 3)
+        redactor = self.record.redactor
+        return Outcome(
+            run_id=self.run_id,
+            status=status,
+            inputs=dict(self.plan.inputs),
+            result=result,
+            summary=summary and redactor.scrub(summary),
+            reason=reason and redactor.scrub(reason),
+            writes=writes,
+            blocked=self.traffic.notices.blocked,
+            downloads=self.driver.downloads if hasattr(self, "driver") else [],
+            usage=self.usage,
+            run_dir=self.run_dir,
+        )
+
+    def _guard(self, watch: Coroutine[Any, Any, None]) -> None:
+        self._guards.append(asyncio.create_task(watch))
+
+    async def _watch_gate(self) -> None:
+        self.ending.end(await self._sandbox.failure())
+        self.traffic.desk.stop_waiting()
+
+    async def _watch_time(self) -> None:
+        limit = self.plan.limits.time
+        with contextlib.suppress(TimeoutError):
+            async with self._run_clock.timeout(limit):
+                await asyncio.Event().wait()
+        self.ending.end(RunEnded(f"The run reached its time limit of {limit:g} s. Raise `limits.time`."))
+
+    def _stop_everything(self, cause: RunEnded) -> None:
+        self.ending.end(cause)
+        self._sandbox.stop_traffic()

@@ -1,0 +1,65 @@
+"""The tools that the model has beside the browser's."""
+
+from typing import Any
+
+from orchestrator.agent import HostTool
+from orchestrator.errors import RunEnded, Status
+from orchestrator.session.session import Session
+
+
+def host_tools(session: Session) -> list[HostTool]:
+    plan = session.plan
+
+    async def sign_in(given: dict[str, Any]) -> str:
+        return await session.sign_in(given["credential"])
+
+    async def read_download(given: dict[str, Any]) -> str:
+        await session.oversight.permit("read", f"read_download {given['name']}", session.driver.url)
+        return await session.driver.read_download(given["name"], int(given.get("start", 0)))
+
+    tools = [
+        HostTool(
+            "hand_over",
+            "Pause for a person, when only a person can go on: a CAPTCHA, a prompt on their phone, a decision "
+            "that the task leaves open. If nobody is there, the run ends.",
+            _schema(reason={"type": "string", "description": "What the person should do."}),
+            lambda given: _hand_over(session, given["reason"]),
+        )
+    ]
+    if plan.credentials:
+        description = (
+            "Sign in with a stored credential. It opens the sign-in page if needed and fills in everything."
+        )
+        credential = {"type": "string", "enum": list(plan.credentials)}
+        tools.append(HostTool("sign_in", description, _schema(credential=credential), sign_in))
+    if plan.downloads:
+        schema = _schema(name={"type": "string", "description": "The file's name."})
+        schema["properties"]["start"] = {"type": "integer", "description": "The character to start from."}
+        description = "Read a PDF, CSV or text file that this run has downloaded."
+        tools.append(HostTool("read_download", description, schema, read_download))
+    return tools
+
+
+async def _hand_over(session: Session, reason: str) -> str:
+    screenshot = await session.save_screenshot("hand-over")
+    seen_in = f" The page is in {screenshot}." if screenshot else ""
+    reply = None
+    if session.approver:
+        question = f'Claude needs you: "{reason}".{seen_in} Type a reply, or "stop", and press Enter:'
+        reply = await session.approver.ask(question, session.plan.approval.wait)
+    if reply is None or reply.lower() == "stop":
+        raise session.ending.end(
+            RunEnded(f"Claude needs a person: {reason.rstrip('.')}.{seen_in}", Status.NEEDS_HUMAN)
+        )
+    assert session.approver
+    session.record.add("hand_over", reason=reason, person=session.approver.name)
+    return f"The person is done. They said: {reply}" if reply else "The person is done."
+
+
+def _schema(**required: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": required,
+        "required": list(required),
+        "additionalProperties": False,
+    }

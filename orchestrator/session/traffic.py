@@ -1,0 +1,204 @@
+"""The host's side of the gate: it records each decision, and ties requests to the action that caused them."""
+
+import contextlib
+import uuid
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from orchestrator.approval.approval import Approver
+from orchestrator.approval.desk import Case, WriteDesk
+from orchestrator.approval.gesture import Gesture
+from orchestrator.clock import Clock
+from orchestrator.errors import RunEnded
+from orchestrator.job import Plan
+from orchestrator.outcome import WriteState
+from orchestrator.session.notices import Notices, brief
+from orchestrator.session.record import Record
+from proxy_addons.messages import Abandoned, Answered, Decided, FromGate, Held, Masked
+from proxy_addons.policy import Cause, Verdict
+
+_REFUSED_WRITES = frozenset({Cause.READ_ONLY, Cause.CONFIRM_RULE, Cause.AFTER_CONFIRM, Cause.SIGN_IN})
+_FAILURES_KEPT = 200
+
+
+@dataclass
+class _Action:
+    gesture: Gesture
+    pages_loaded: set[str] = field(default_factory=set)
+    refused_writes: list[Decided] = field(default_factory=list)
+    has_sent: bool = False
+
+    def may_have_caused(self, referrer: str | None) -> bool:
+        """Once the action has loaded a page, what that page sends is the page's own doing."""
+        acted_on = self.gesture.page_url.partition("#")[0]
+        return not self.pages_loaded or (referrer == acted_on and acted_on not in self.pages_loaded)
+
+
+class Traffic:
+    def __init__(
+        self,
+        plan: Plan,
+        record: Record,
+        approver: Approver | None,
+        action_clock: Clock,
+        *,
+        dry_run: bool,
+        end_run: Callable[[RunEnded], object],
+    ) -> None:
+        self.notices = Notices()
+        self.desk = WriteDesk(
+            record,
+            approver,
+            wait=plan.approval.wait,
+            dry_run=dry_run,
+            on_closed=self._write_closed,
+            end_run=end_run,
+        )
+        self.dialog: str | None = None
+        self.has_masked = False
+        self.tickets_used = 0
+        # Set while signing in, when no write is the agent's: method, URL, and whether it was a navigation.
+        self.refused_while_signing_in: list[tuple[str, str, bool]] | None = None
+        self._record = record
+        self._action_clock = action_clock
+        self._action: _Action | None = None
+        self._pauses: dict[str, contextlib.ExitStack] = {}
+        self._failures: dict[str, str] = {}
+
+    def receive(self, message: FromGate) -> object:
+        """The gate goes on only when this returns, so what raises here stops the request."""
+        match message:
+            case Decided():
+                self._decided(message)
+            case Held():
+                return self._held(message)
+            case Abandoned():
+                self.desk.abandon(message.request_id)
+            case Answered():
+                self._answered(message)
+            case Masked():
+                self.has_masked = True
+                self._record.add("masked", url=message.url)
+                self.notices.tell("The site sent a password back. It is masked.")
+        return None
+
+    @contextlib.asynccontextmanager
+    async def acting(self, gesture: Gesture) -> AsyncIterator[None]:
+        action = self._action = _Action(gesture)
+        try:
+            yield
+            await self.desk.settled()
+        finally:
+            self._action = None
+        for refusal in action.refused_writes:
+            # A blocked request beside one that worked is the page's telemetry, not the action's work.
+            is_aside = refusal.cause == Cause.BLOCK_RULE and (action.has_sent or bool(action.pages_loaded))
+            url = self._record.redactor.url(refusal.url)
+            if is_aside or not await gesture.caused(refusal.url, refusal.is_navigation):
+                self.notices.tell_quiet_refusal(refusal.method, url, refusal.reason)
+            else:
+                self.notices.tell(
+                    f"{brief(refusal.method, url)} was not sent: {refusal.reason}.", fails_action=True
+                )
+
+    def refused_on_host(self, url: str, reason: str) -> None:
+        self._record_request(
+            Decided(str(uuid.uuid4()), "GET", url, Verdict.BLOCKED, "host", reason), Verdict.BLOCKED
+        )
+        self._count_blocked("GET", url, reason)
+
+    def failure(self, url: str) -> str | None:
+        return self._failures.get(url.partition("#")[0])
+
+    def _decided(self, request: Decided) -> None:
+        self._record_request(request, request.verdict)
+        self._failures.pop(request.url, None)
+        if request.verdict == Verdict.ALLOWED:
+            self.tickets_used += request.used_ticket
+            return
+        url = self._count_blocked(request.method, request.url, request.reason)
+        self._remember_failure(request.url, f"blocked by policy: {request.reason}")
+        is_write = request.cause in _REFUSED_WRITES or (
+            request.method != "GET" and request.cause != Cause.UNLISTED
+        )
+        if is_write:
+            self._note_if_signing_in(request, url)
+        if is_write and (action := self._cause_of(request)):
+            action.refused_writes.append(request)
+        elif request.cause == Cause.UNLISTED:
+            self.notices.tell_unlisted(url)
+        else:
+            self.notices.tell_quiet_refusal(request.method, url, request.reason)
+
+    def _held(self, request: Held) -> object:
+        self._record_request(request, Verdict.HELD)
+        self._failures.pop(request.url, None)
+        action = self._cause_of(request)
+        # The desk has limits of its own, and an action can't end before its write does.
+        self._pauses[request.request_id] = pause = contextlib.ExitStack()
+        pause.enter_context(self._action_clock.paused())
+        return self.desk.receive(request, action.gesture if action else None, self.dialog)
+
+    def _answered(self, answer: Answered) -> None:
+        self.desk.answered(answer)
+        details: dict[str, Any] = {"status": answer.status} if answer.status else {"error": answer.error}
+        self._record.add("response", request_id=answer.request_id, **details, address=answer.address)
+        if answer.error:
+            self._remember_failure(answer.url, answer.error)
+        if answer.is_page and self._action:
+            self._action.pages_loaded.add(answer.url)
+
+    def _write_closed(self, case: Case) -> None:
+        write = case.write
+        self._pauses.pop(write.request_id).close()
+        if case.is_read:
+            return
+        if write.state in {WriteState.DENIED, WriteState.HELD}:
+            self.notices.count_blocked(write.method, write.url, write.reason or "")
+        if not write.state.has_left:
+            self._remember_failure(case.held.url, f"not sent: {write.reason}")
+        elif self._action:
+            self._action.has_sent = True
+        if case.is_unasked:
+            self._note_if_signing_in(case.held, write.url)
+            self.notices.tell_quiet_refusal(write.method, write.url, write.reason or "")
+        else:
+            # A double click abandons its first request in favour of its second.
+            is_the_agents = case.gesture is not None and not (
+                write.state is WriteState.ABANDONED and self._pauses
+            )
+            self.notices.tell_write(write, is_the_agents=is_the_agents)
+
+    def _cause_of(self, request: Decided | Held) -> _Action | None:
+        is_agents = self.refused_while_signing_in is None
+        return (
+            self._action
+            if is_agents and self._action and self._action.may_have_caused(request.referrer)
+            else None
+        )
+
+    def _note_if_signing_in(self, request: Decided | Held, redacted_url: str) -> None:
+        if self.refused_while_signing_in is not None:
+            self.refused_while_signing_in.append((request.method, redacted_url, request.is_navigation))
+
+    def _record_request(self, request: Decided | Held, decision: str) -> None:
+        self._record.add(
+            "request",
+            request_id=request.request_id,
+            method=request.method,
+            url=request.url,
+            decision=decision,
+            reason=request.reason,
+            cause=request.cause,
+        )
+
+    def _count_blocked(self, method: str, url: str, reason: str) -> str:
+        url = self._record.redactor.url(url)
+        self.notices.count_blocked(method, url, reason)
+        return url
+
+    def _remember_failure(self, url: str, why: str) -> None:
+        self._failures[url] = why
+        if len(self._failures) > _FAILURES_KEPT:
+            del self._failures[next(iter(self._failures))]
