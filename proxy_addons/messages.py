@@ -121,7 +121,7 @@ class AfterConfirm:
 
 @dataclass(frozen=True)
 class Protect:
-    """Keep a credential's secret out of the browser, and present it to its origin where the gate does that."""
+    """Keep a credential's secret out of the browser, and present what the gate presents for it."""
 
     origin: str
     secrets: list[str] = field(repr=False)

@@ -39,7 +39,7 @@ class WireStream:
         self._wire.flush_soon()
 
     async def drain(self) -> None:
-        await self._until(lambda: not self._wire.mux.is_blocked(self.id))
+        await self._until(lambda: self._is_closed or not self._wire.mux.is_blocked(self.id))
 
     def write_eof(self) -> None:
         self._wire.mux.finish(self.id)
@@ -49,21 +49,16 @@ class WireStream:
         """Let what was written arrive, and take no more."""
         self._is_closed = True
         self.write_eof()
-        self._drop_if_closed()
+        self._wire.release(self.id)
 
     def is_closing(self) -> bool:
         return self._is_closed
 
     def on_event(self, kind: str, data: bytes) -> None:
-        if data and not self._is_closed:
+        if data:
             self._chunks.append(data)
         self._has_ended |= kind in (framing.FINISHED, framing.RESET)
         self._changed.set()
-        self._drop_if_closed()
-
-    def _drop_if_closed(self) -> None:
-        if self._is_closed and not self._wire.mux.is_blocked(self.id):
-            self._wire.drop(self.id)
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         while not condition():
@@ -88,10 +83,9 @@ class Wire(asyncio.Protocol):
         self.flush_soon()
         return stream
 
-    def drop(self, stream_id: int) -> None:
-        self._streams.pop(stream_id, None)
-        self.mux.reset(stream_id)
-        self.flush_soon()
+    def release(self, stream_id: int) -> None:
+        if stream := self._streams.pop(stream_id, None):
+            stream.on_event(framing.RESET, b"")
 
     def flush_soon(self) -> None:
         """What one turn of the loop writes leaves together."""
@@ -113,6 +107,8 @@ class Wire(asyncio.Protocol):
                     self._on_connection(self._add(stream_id))
                 elif stream := self._streams.get(stream_id):
                     stream.on_event(kind, payload)
+                elif payload:  # As with TCP, sending to an end that has closed brings a reset.
+                    self.mux.reset(stream_id)
         except framing.WireError as error:
             self._on_end(f"the container broke the wire's protocol: {error}")
         self.flush_soon()

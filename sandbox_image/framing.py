@@ -21,7 +21,7 @@ DEAD_AFTER = 30.0
 PROXY_LABEL, CDP_LABEL, GET_LABEL, PUT_LABEL = b"proxy", b"cdp", b"get ", b"put "
 DOWNLOAD_FOLDER = "/tmp/downloads"
 
-# An event is (kind, stream, bytes). These are plain values because `enum` and `typing` slow the relay's start.
+# An event is (kind, stream, bytes). Plain values, because `enum` and `typing` slow the relay's start.
 OPENED, RECEIVED, FINISHED, RESET, WRITABLE = "opened", "received", "finished", "reset", "writable"
 type Event = tuple[str, int, bytes]
 

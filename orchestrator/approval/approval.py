@@ -19,7 +19,7 @@ class LabelledField:
 
 @dataclass(frozen=True, kw_only=True)
 class Approval:
-    """A held request. For an action under `actions: {confirm: ...}`, `action` is set and `method` is empty."""
+    """A held request. For an action that the job wants confirmed, `action` is set and `method` is empty."""
 
     url: str
     method: str = ""

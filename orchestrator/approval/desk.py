@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from orchestrator.approval.approval import Answer, Approval, Approver, describe
 from orchestrator.approval.gesture import Gesture
@@ -172,7 +172,8 @@ class WriteDesk:
         if not self._approver:
             return Answer.NONE
         asking = asyncio.create_task(self._approver.approve(self._approval(case), self._wait))
-        await asyncio.wait([asking, case.abandoned], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [asking, case.abandoned]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         asking.cancel()
         await asyncio.wait([asking])
         return Answer.NONE if asking.cancelled() else asking.result()

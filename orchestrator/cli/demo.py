@@ -23,6 +23,8 @@ def demo(claude: bool, as_json: bool) -> None:
     with DemoPortal() as portal:
         job = demo_job(portal, claude=claude, standing_approval=not is_attended())
         outcome = run_and_report(job, demo_settings(portal, load_settings()), as_json=as_json)
-        seen = f"The portal has {len(portal.orders)} new order(s). The maker's site got {len(portal.maker_requests)} requests."
-        click.echo(f"\n{seen}", err=True)
+        orders, leaked = len(portal.orders), len(portal.maker_requests)
+        click.echo(
+            f"\nOrders that the portal got: {orders}. Requests that the maker got: {leaked}.", err=True
+        )
     sys.exit(outcome.status.exit_code)

@@ -23,7 +23,7 @@ def demo_job(portal: DemoPortal, *, claude: bool, standing_approval: bool) -> Jo
 
 
 def demo_settings(portal: DemoPortal, operators: Settings) -> Settings:
-    """A home of the demo's own, with the portal's credential in its vault. The user's vault is not touched."""
+    """A home of the demo's own, with the portal's credential in its vault. The user's is not touched."""
     changes = {"home": operators.ensure_home() / "demo", "resolve": portal.resolve}
     settings = operators.model_copy(update={**changes, "database_url": None, "vault_key": None})
     Vault(settings).set(

@@ -35,7 +35,7 @@ class StepRunner:
         self.result: dict[str, Any] = {}
 
     async def run(self) -> None:
-        """Raises `ActionError`, with the step's file and line, at the first step that must work and doesn't."""
+        """Raises `ActionError`, with the step's file and line, at the first required step to fail."""
         record = self._driver.surroundings.record
         for written in self._plan.steps:
             try:

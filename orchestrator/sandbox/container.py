@@ -35,7 +35,7 @@ def create(api: docker.APIClient, image: str, run_id: str, flags: list[str], tim
         ulimits=[docker.types.Ulimit(name="core", soft=0, hard=0)],
         init=True,
         auto_remove=True,
-        log_config=docker.types.LogConfig(type="none"),  # type: ignore[arg-type]  # The output is the wire.
+        log_config=docker.types.LogConfig(type="none"),  # The output is the wire.
     )
     created = api.create_container(
         image,

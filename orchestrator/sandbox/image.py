@@ -58,7 +58,7 @@ def ensure_image(
 
 def exists(api: docker.APIClient, name: str) -> bool:
     try:
-        api.inspect_image(name)
+        api.inspect_image(name)  # type: ignore[no-untyped-call]
     except docker.errors.NotFound:
         return False
     return True

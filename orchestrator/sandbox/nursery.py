@@ -33,7 +33,7 @@ class Nursery:
             with theirs:
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-m", "proxy_addons.nursery"],
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     env={
                         "PYTHONPATH": os.pathsep.join([str(_PACKAGES), *filter(None, sys.path[1:])])

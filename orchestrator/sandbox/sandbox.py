@@ -33,8 +33,8 @@ from proxy_addons.messages import FromGate, GateConfig, Started, Stopping
 
 _NO_SANDBOX = (
     "Chromium can't start its own sandbox on this machine, and Cordon never runs it without. "
-    "It needs unprivileged user namespaces: set the sysctl `user.max_user_namespaces` above 0 and, where they "
-    "exist, `kernel.unprivileged_userns_clone=1` and `kernel.apparmor_restrict_unprivileged_userns=0`."
+    "It needs unprivileged user namespaces: set the sysctl `user.max_user_namespaces` above 0 and, where "
+    "they exist, `kernel.unprivileged_userns_clone=1` and `kernel.apparmor_restrict_unprivileged_userns=0`."
 )
 
 

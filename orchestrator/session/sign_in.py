@@ -105,7 +105,7 @@ class FormSignIn:
         self.has_sent_password = await self._submit(form, ticket)
         if not self.has_sent_password:
             raise ActionError(
-                f"The password was not sent. {self._why_stuck()} If the site hashes or encodes it in the page, "
+                f"The password was not sent. {self._why_stuck()} If the page hashes or encodes it, "
                 "store the credential with `--mode typed`."
             )
 
@@ -116,9 +116,7 @@ class FormSignIn:
         self._oversight.add_secret(code)
         is_split = len(form.code) > 1
         if is_split and len(code) != len(form.code):
-            raise ActionError(
-                f"The site wants a code of {len(form.code)} characters, but got one of {len(code)}."
-            )
+            raise ActionError(f"The site wants {len(form.code)} characters, and the code has {len(code)}.")
         used_before = self._traffic.tickets_used
         ticket = Ticket(self._credential.origin, code)
         await self._oversight.tell_gate(ticket)

@@ -20,7 +20,7 @@ def host_tools(session: Session) -> list[HostTool]:
     tools = [
         HostTool(
             "hand_over",
-            "Pause for a person, when only a person can go on: a CAPTCHA, a prompt on their phone, a decision "
+            "Pause when only a person can go on: a CAPTCHA, a prompt on their phone, a decision "
             "that the task leaves open. If nobody is there, the run ends.",
             _schema(reason={"type": "string", "description": "What the person should do."}),
             lambda given: _hand_over(session, given["reason"]),
