@@ -57,6 +57,13 @@ class Action:
         if world not in self.watched:
             self.watched = sorted([*self.watched, world], key=lambda watched: -watched.depth)
 
+    async def watch_page(self) -> Report:
+        """Begin an action that aims at no element."""
+        world = await self.tab.main()
+        subject: Report = await world.call("begin")
+        self.watch(world)
+        return subject
+
     async def watch_from(self, world: World) -> None:
         """Watch a document that has been told of the action, and those around it, which it may set going."""
         self.watch(world)
@@ -66,7 +73,9 @@ class Action:
             self.watch(world)
 
     @asynccontextmanager
-    async def performing(self, subject: Report, *, scrolls: bool = False) -> AsyncIterator[None]:
+    async def performing(
+        self, subject: Report, *, scrolls: bool = False, is_text: bool = False
+    ) -> AsyncIterator[None]:
         """Give the page input inside. `subject` is what the reader said when the action began."""
         entries = tuple(Entry(*entry) for entry in subject.get("entries", ()))
         gesture = Gesture(self.tab.address, subject.get("control", ""), entries, self._is_ambient)
@@ -83,13 +92,13 @@ class Action:
                     raise
             if self.tab.activity.opens_tab:
                 await self._follow_popup(popups_before)
+        # Text is in its field even if the suggestions that it asks for are refused.
+        self.news.hear_gate(can_fail=not is_text)
         await self._conclude()
 
     async def observe(self, seconds: float) -> None:
         """Watch the page during a pause. No gesture is made, so what it sends meanwhile is its own doing."""
-        world = await self.tab.main()
-        await world.call("begin")
-        self.watch(world)
+        await self.watch_page()
         self.tab.begin_activity()
         await asyncio.sleep(seconds)
         await self._settle(scrolls=False)
@@ -184,6 +193,7 @@ class Action:
             (tab for tab in self.tabs.arrivals[popups_before:] if tab and tab.id in self.tabs.open), None
         )
         if popup is None:
+            self.news.has_failed |= None in self.tabs.arrivals[popups_before:]
             return
         inside = Action(popup, self.tabs, self.surroundings, self.news, self.pulse, self.downloads)
         with suppress(DocumentGone):  # It closed itself.
@@ -197,7 +207,6 @@ class Action:
 
     async def _conclude(self) -> None:
         tab, activity = self.tab, self.tab.activity
-        self.news.hear_gate()
         if tab.page.is_closed():
             self.notes.append(f"{tab.id} closed itself.")
         if activity.refused_url:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 MAX_DOWNLOADS = 1000
 STALL_LIMIT = 30.0
+HEAD_START = 0.5
 
 
 @dataclass
@@ -157,6 +158,9 @@ class Downloads:
         return name_for_content(transfer.name, head, types), digest.hexdigest(), size
 
     async def _chunks(self, transfer: Transfer) -> AsyncIterator[bytes]:
+        # Chromium puts an empty file in the download's place first, and a reader that comes too soon follows that.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(transfer.is_over.wait(), HEAD_START)
         source = self._files.fetch(transfer.guid, transfer.is_over)
         while True:
             try:

@@ -48,7 +48,7 @@ async def set_value(action: Action, field: Handle, value: Value, *, secret: bool
 
 async def _replace_text(action: Action, field: Handle, plan: Report, text: str) -> None:
     page = action.tab.page
-    async with action.performing(plan):
+    async with action.performing(plan, is_text=True):
         await field.world.call("selectText", id=field.id)
         if text:
             await enter_text(page, text, each_key=plan["eachKey"])
@@ -65,7 +65,7 @@ async def _pick(action: Action, select: Handle, wanted: str, is_open: bool) -> N
     if not await _click_option(action, select, wanted, required=False):
         focus = await select.world.call("aimAtFocus", again=False)
         if focus.get("isField") and focus["takesKeys"] and not focus["refusal"]:
-            async with action.performing(focus):
+            async with action.performing(focus, is_text=True):
                 await enter_text(action.tab.page, wanted, each_key=focus["eachKey"])
         await _click_option(action, select, wanted, required=True)
     if not select.world.is_gone and (

@@ -60,14 +60,13 @@ def _request_line(request: Request) -> str:
 
 
 async def evaluate(action: Action, expression: str) -> str:
-    world = await action.tab.main()
-    subject = await world.call("begin")
-    action.watch(world)
+    session = action.tab.session
+    subject = await action.watch_page()
     async with action.performing({**subject, "control": "a script"}):
         options = {"expression": expression, "replMode": True, "awaitPromise": True}
-        reply = await world.session.send("Runtime.evaluate", options)
+        reply = await session.send("Runtime.evaluate", options)
         if (result := reply["result"]).get("subtype") == "promise":
-            reply = await world.session.send("Runtime.awaitPromise", {"promiseObjectId": result["objectId"]})
+            reply = await session.send("Runtime.awaitPromise", {"promiseObjectId": result["objectId"]})
         value = await _shown(action.tab, reply["result"])
     if "exceptionDetails" in reply:
         raise ActionError(f"The script threw {action.tab.scrub(shorten(value, 1000))}")

@@ -23,7 +23,7 @@ async def type_text(action: Action, text: str) -> None:
         raise ActionError("No field that takes text has the focus. Click one first, or use form_input.")
     # In a one-line field a line break is Enter and a tab moves on, as on a keyboard.
     parts = [text] if focus["isMultiline"] else [part for part in re.split(r"([\n\t])", text) if part]
-    async with action.performing(focus):
+    async with action.performing(focus, is_text="\n" not in parts):
         for index, part in enumerate(parts):
             if key := _KEY_OF_CHARACTER.get(part):
                 await action.tab.page.keyboard.press(key)

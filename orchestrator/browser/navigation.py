@@ -34,6 +34,12 @@ async def navigate(action: Action, destination: str) -> None:
         command = await _history_command(tab, destination)
     else:
         command = "Page.navigate", {"url": vet_address(destination, tab.address, action.surroundings)}
+    # These may stay within the document, whose own script then draws the next view.
+    url = str(command[1].get("url", ""))
+    if destination in {"back", "forward"} or (
+        "#" in url and url.partition("#")[0] == tab.address.partition("#")[0]
+    ):
+        await action.watch_page()
     async with action.performing({}):
         tab.activity.navigating.add(tab.frame_id)
         try:
@@ -44,12 +50,12 @@ async def navigate(action: Action, destination: str) -> None:
         if reply.get("errorText") == "net::ERR_ABORTED":
             tab.activity.was_aborted = True
             tab.end_navigation(tab.frame_id)
+    if reply.get("errorText"):
+        action.lines.clear()
     if (error := reply.get("errorText")) and not reply.get("isDownload") and not action.news.has_failed:
-        url = str(command[1]["url"])
         cause = action.surroundings.failure(url) or (
             "the site sent no page" if error == "net::ERR_ABORTED" else error
         )
-        action.lines.clear()
         action.news.tell(f"{shorten(url, 300)} did not open: {cause}", fails_action=True)
 
 

@@ -26,9 +26,9 @@ class News:
         else:
             self._untold += 1
 
-    def hear_gate(self) -> None:
+    def hear_gate(self, *, can_fail: bool = True) -> None:
         for notice in self._surroundings.take_notices():
-            self.tell(notice.text, fails_action=notice.fails_action)
+            self.tell(notice.text, fails_action=can_fail and notice.fails_action)
 
     def take(self) -> list[str]:
         self.hear_gate()

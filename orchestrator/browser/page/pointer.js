@@ -141,3 +141,14 @@ function guardPress(event) {
   }
   if (watch.landed === false) swallow(event);
 }
+
+// A tab that the browser opens for a middle or Ctrl click starts before DevTools can hold it, and often crashes
+// when the scripts arrive. One that a script opens is held.
+function openInNewTab(event) {
+  const asksForTab = event.button === 1 || (event.button === 0 && (event.ctrlKey || event.shiftKey));
+  if (!watch.isOpen || !event.isTrusted || event.defaultPrevented || !asksForTab) return;
+  const link = closest(elementAt(event.clientX, event.clientY), (element) => element instanceof HTMLAnchorElement);
+  if (!link?.protocol.startsWith("http") || link.hasAttribute("download")) return;
+  event.preventDefault();
+  open(link.href, "_blank", link.relList.contains("noreferrer") ? "noreferrer" : "noopener");
+}

@@ -1,6 +1,7 @@
 // Watches one action: when its effects have settled, and what it changed.
 
 const MAX_SURVEYED = 4000;
+const MAX_SURVEYED_ROWS = 25;
 const MAX_CHANGED_ROOTS = 300;
 const MAX_REPORT = 1500;
 const SMALL_PAGE = 1200;
@@ -36,14 +37,16 @@ const isDisplayed = (element) => element.checkVisibility({ opacityProperty: true
 const isFolded = (element) => element.firstChild && element.clientHeight === 0 && element.scrollHeight > 0;
 
 /** The outermost hidden elements, and the shadow roots. A style rule can reveal the former with no mutation. */
-function survey() {
+function survey(subject) {
   const [hidden, roots, queue] = [[], [document], document.body ? [document.body] : []];
-  for (let index = 0; index < queue.length && index < MAX_SURVEYED; index++) {
+  for (let index = 0, rows = 0; index < queue.length && index < MAX_SURVEYED; index++) {
     const element = queue[index];
     if (isSelect(element) || element instanceof SVGElement) continue;
     if (isInput(element)) isSecret(element);
     const isOpen = isDisplayed(element) ? !(element instanceof HTMLDivElement && isFolded(element)) : getComputedStyle(element).display === "contents";
     if (!isOpen) hidden.push(element);
+    // In a long table, only the row that is acted on is likely to reveal something.
+    if (element instanceof HTMLTableRowElement && ++rows > MAX_SURVEYED_ROWS && !element.contains(subject)) continue;
     const shadow = isOpen && shadowOf(element);
     if (shadow) roots.push(shadow);
     for (const parent of isOpen ? [element, shadow] : []) {
@@ -72,7 +75,7 @@ const stateLine = (element) => [...valueNotes({ element, role: roleOf(element) }
 
 /** Start watching. Returns what an approver is told of the action. */
 function beginAction(subject, isHover) {
-  const { hidden, roots } = survey();
+  const { hidden, roots } = survey(subject);
   const dialogs = [...document.querySelectorAll("dialog, [role=dialog], [role=alertdialog]")].filter(isDisplayed);
   watch = { isOpen: true, subject, hidden, dialogs, changed: new Set(), mutations: 0, downloads: 0, scrolls: 0 };
   watch.before = subject && stateLine(subject);
@@ -82,6 +85,7 @@ function beginAction(subject, isHover) {
   // Added anew each time, since `document.open()` drops a window's listeners.
   for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick", "auxclick", "contextmenu"]) addEventListener(type, guardPress, true);
   for (const type of ["beforeinput", "paste", "drop", "copy", "cut"]) addEventListener(type, guardSecrets, true);
+  for (const type of ["click", "auxclick"]) addEventListener(type, openInNewTab);
   addEventListener("input", noteEntry, true);
   addEventListener("scroll", noteScroll, true);
   addEventListener("invalid", noteInvalid, true);

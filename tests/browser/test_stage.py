@@ -1,0 +1,72 @@
+"""Whatever a page or a site does, a call ends with an error and the run goes on."""
+
+import asyncio
+from contextlib import suppress
+
+import pytest
+from playwright.async_api import Error as PlaywrightError
+
+from orchestrator.browser.stage import TIME_LIMIT
+from tests.browser.model import Refused
+from tests.support.web import Reply
+
+
+@pytest.fixture
+async def impatient(model):
+    model.driver.stage.time_limit = 1.5
+    yield model
+    model.driver.stage.time_limit = TIME_LIMIT
+    await model.show("<button onclick='this.after(`Alive`)'>Go</button>")
+    assert "Alive" in await model.click("Go")
+
+
+async def test_a_click_that_starts_an_endless_loop(impatient):
+    await impatient.show("<input value=kept><button onclick='for (;;);'>Spin</button>")
+    with pytest.raises(Refused, match=r"script ran for 1\.5 seconds and was stopped"):
+        await impatient.click("Spin")
+    assert "kept" in await impatient.read()
+
+
+async def test_a_page_that_loops_while_it_loads(impatient):
+    with pytest.raises(Refused, match=r"1\.5 seconds"):
+        await impatient.show("<script>for (;;);</script>")
+
+
+async def test_a_loop_that_starts_again_costs_the_tab(impatient):
+    await impatient.show("<button onclick='setInterval(() => { for (;;); })'>Spin</button>")
+    with pytest.raises(Refused, match="has taken its place"):
+        await impatient.click("Spin")
+        await impatient.read()
+
+
+async def test_a_server_that_never_answers(impatient, site):
+    site.route("GET /silent")(site.hang)
+    await impatient.show("<a href=/silent>Link</a>")
+    for call in impatient.go("/silent"), impatient.click("Link"):
+        with pytest.raises(Refused, match="site did not answer"):
+            await call
+    assert "Link" in await impatient.read()
+
+
+async def test_a_page_that_never_ends_can_still_be_read(impatient, site):
+    def chunks():
+        yield "<p>The first part</p>" + " " * 2000
+        site.hang()
+
+    with pytest.raises(Refused, match="did not finish"):
+        await impatient.go(site.page("/endless", Reply(body=chunks())))
+    assert "The first part" in await impatient.read()
+
+
+async def test_a_crashed_tab_is_replaced(model):
+    await model.show("Doomed")
+
+    async def crash():
+        with suppress(PlaywrightError):
+            await model.driver.stage.tabs.active.session.send("Page.crash")
+
+    crashing = asyncio.create_task(crash())
+    with pytest.raises(Refused, match=r"crashed.*has taken its place"):
+        await model.call("wait", duration=20)
+    crashing.cancel()
+    assert await model.show("Alive") == '"Alive"' and len(model.tabs) == 1

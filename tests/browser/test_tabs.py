@@ -1,0 +1,97 @@
+import pytest
+
+from orchestrator.browser.tabs import MAX_TABS
+from tests.browser.model import Refused
+from tests.support.web import Website
+
+
+def active(model):
+    return next(tab for tab in model.tabs if tab["active"])
+
+
+async def test_opening_switching_and_closing(model):
+    await model.show("First")
+    first = active(model)["tab_id"]
+    await model.call("new_tab")
+    second = active(model)["tab_id"]
+    assert model.changes == [{"type": "tab_opened", "tab_id": second}]
+    await model.show("Second")
+    assert await model.read(tab_id=first) == '"First"'
+    await model.call("switch_tab", tab_id=first)
+    await model.call("close_tab", tab_id=first)
+    assert await model.read() == '"Second"'
+    await model.call("close_tab", tab_id=second)
+    assert [tab["url"] for tab in model.tabs] == ["about:blank"]
+    with pytest.raises(Refused, match=f"no tab {first}"):
+        await model.call("switch_tab", tab_id=first)
+
+
+@pytest.mark.parametrize(
+    ("html", "member"),
+    [
+        ("<a href={} target=_blank>Open</a>", "left_click"),
+        ("<a href={}>Open</a>", "middle_click"),
+        ("<button onclick=\"window.open('{}', 'w', 'width=200,height=200')\">Open</button>", "left_click"),
+    ],
+)
+async def test_a_popup_becomes_the_active_tab(model, other, html, member):
+    url = other.page("/popup", "<title>Pop</title><button onclick=window.close()>Done</button>")
+    await model.show(html.format(url))
+    assert 'button "Done"' in await model.click("Open", member)
+    assert (active(model)["url"], active(model)["title"]) == (url, "Pop")
+    assert model.changes == [{"type": "tab_opened", "tab_id": active(model)["tab_id"]}]
+    assert await model.call("javascript_exec", text="[innerWidth, innerHeight]") == "[1280,720]"
+    await model.click("Done")
+    assert "Open" in await model.read()
+
+
+async def test_a_popup_on_an_unlisted_site_is_closed(model):
+    with Website("unlisted.test") as unlisted:
+        await model.show(f"<a href={unlisted.url()} target=_blank>Open</a>")
+        with pytest.raises(Refused, match=r"unlisted\.test"):
+            await model.click("Open")
+        await model.call("list_tabs")
+        assert len(model.tabs) == 1 and unlisted.connections == 0
+
+
+async def test_tabs_are_bounded(model, site):
+    site.page("/p", "p")
+    await model.show(
+        f"<button onclick='for (let n = 0; n < {MAX_TABS + 3}; n++) window.open(`/p`)'>Flood</button>"
+    )
+    await model.click("Flood")
+    await model.call("wait", duration=1)
+    assert len(model.tabs) <= MAX_TABS
+
+
+DIALOGS = (
+    "<button onclick='alert(`Hello`); this.after(`${confirm(`Sure?`)} ${prompt(`Name?`)}`)'>Ask</button>"
+)
+
+
+async def test_confirm_is_accepted_only_on_a_write_site(model, other):
+    await model.show(DIALOGS)
+    said = await model.click("Ask")
+    assert all(part in said for part in ('"Hello"', '"Sure?" and was accepted', '"Name?"', "true null"))
+    await model.go(other.page("/dialogs", DIALOGS))
+    assert "false null" in await model.click("Ask")
+
+
+async def test_dialogs_on_load_and_on_leaving_hold_nothing_up(model, site):
+    trap = """<button>Touch</button>
+        <script>for (let n = 0; n < 30; n++) alert(n); onbeforeunload = () => false</script>"""
+    assert "more notices" in await model.go(site.page("/trap", trap))
+    await model.click("Touch")
+    assert await model.show("Out") == '"Out"'
+
+
+async def test_permissions_printing_choosers_and_applications_are_refused(model):
+    await model.show("""<button onclick=print()>Print</button><a href=mailto:a@b.test>Mail</a>
+        <input type=file aria-label=Scan>
+        <button onclick='navigator.geolocation.getCurrentPosition(() => {},
+          (e) => alert(`code ${e.code}`))'>Where</button>""")
+    assert "tried to print" in await model.click("Print")
+    assert "file_upload" in await model.click("Scan")
+    assert "code 1" in await model.click("Where") + await model.call("wait", duration=0.3)
+    with pytest.raises(Refused, match="another application"):
+        await model.click("Mail")
