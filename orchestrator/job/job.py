@@ -18,8 +18,10 @@ from orchestrator.job.document import parse_document, read_file
 from orchestrator.job.inputs import Input, convert_inputs
 from orchestrator.job.job_reader import read_job
 from orchestrator.job.node import JobError, quote, read_each
+from orchestrator.job.notify import Notify
 from orchestrator.job.plan import Plan
 from orchestrator.job.rules import RuleTemplate
+from orchestrator.job.schedule import Schedule
 from orchestrator.job.sites import SiteTemplate
 from orchestrator.job.steps import Step, check_steps
 from orchestrator.job.template import RUN_DATE, RUN_ID, Template, UrlTemplate, Values
@@ -36,6 +38,7 @@ class Job:
 
     path: Path
     places: Mapping[str, str]  # Where each section stands, such as "job.yaml:12".
+    source: str = field(repr=False)  # The file's text, for a worker that can't see the file.
     given: Mapping[str, Value] = field(default_factory=dict)
 
     # The sections, under their keys in the file.
@@ -56,6 +59,8 @@ class Job:
     result: Contract = field(default_factory=Contract)
     verify: tuple[VerificationTemplate, ...] = ()
     steps: tuple[Step, ...] = ()
+    schedule: Schedule | None = None
+    notify: Notify | None = None
 
     @classmethod
     def load(cls, path: str | PathLike[str], inputs: Mapping[str, object] | None = None) -> Self:
@@ -69,7 +74,13 @@ class Job:
         path = Path(path)
         root = parse_document(text, path.name)
         places = {key: node.where for key, node in root.mapping().items()}
-        return cls(path=path.absolute(), places=places, **read_job(root)).with_inputs(inputs or {})
+        job = cls(path=path.absolute(), places=places, source=text, **read_job(root))
+        return job.with_inputs(inputs or {})
+
+    @property
+    def identity(self) -> str:
+        """What the store knows the job by."""
+        return _canonical(self.name) if self.name else str(self.path.resolve())
 
     def with_inputs(self, inputs: Mapping[str, object]) -> Self:
         """This job with `inputs` on top of those that it was given before."""
@@ -98,7 +109,7 @@ class Job:
         base_url = start or self._only_root()
         check_steps(self.steps, values, base_url)
         return Plan(
-            name=_canonical(self.name) if self.name else str(self.path.resolve()),
+            name=self.identity,
             path=self.path,
             task=self.task.fill(values) if self.task else None,
             start=start,

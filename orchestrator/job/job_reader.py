@@ -10,6 +10,8 @@ from orchestrator.job.checks import read_verify
 from orchestrator.job.contract import Contract, read_contract
 from orchestrator.job.inputs import read_inputs
 from orchestrator.job.node import JobError, Node, Reader, quote
+from orchestrator.job.notify import read_notify
+from orchestrator.job.schedule import read_schedule
 from orchestrator.job.sites import read_sites
 from orchestrator.job.step_reader import StepReader
 from orchestrator.job.steps import Read
@@ -49,6 +51,8 @@ def read_job(root: Node) -> dict[str, Any]:
         browser=sections.read_browser,
         verify=lambda node: read_verify(node, scope, has_downloads="downloads" in present),
         steps=step_reader.read,
+        schedule=read_schedule,
+        notify=read_notify,
         **dict.fromkeys(_DECLARATIONS, lambda node: declared[node.key]),
     )
     if problems := list(_disagreements(root, found)):
