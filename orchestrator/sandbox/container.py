@@ -21,7 +21,9 @@ MAX_PROCESSES = 1024
 START_GRACE = 120  # seconds in which a container that was created must have started
 
 
-def create(api: docker.APIClient, image: str, run_id: str, flags: list[str], timezone: str) -> str:
+def create(
+    api: docker.APIClient, image: str, run_id: str, flags: list[str], environment: dict[str, str]
+) -> str:
     hardening = api.create_host_config(
         network_mode="none",
         read_only=True,
@@ -41,7 +43,7 @@ def create(api: docker.APIClient, image: str, run_id: str, flags: list[str], tim
         image,
         command=flags,
         name=name_of(run_id),
-        environment={"TZ": timezone},
+        environment=environment,
         labels={OWNER_LABEL: f"{_machine()}/{os.getpid()}", RUN_LABEL: run_id},
         # Together these set StdinOnce: standard input closes when the wire does.
         stdin_open=True,

@@ -31,6 +31,7 @@ from orchestrator.text import printable
 from proxy_addons.link import Link
 from proxy_addons.messages import FromGate, GateConfig, Started, Stopping
 
+_LOCALE = "en-US"
 _NO_SANDBOX = (
     "Chromium can't start its own sandbox on this machine, and Cordon never runs it without. "
     "It needs unprivileged user namespaces: set the sysctl `user.max_user_namespaces` above 0 and, where "
@@ -111,7 +112,7 @@ class Sandbox:
                 self.image,
                 self._name,
                 _flags(plan.browser, key),
-                plan.browser.timezone or "UTC",
+                _environment(plan.browser),
             )
             try:
                 container_id = container.create(*arguments)
@@ -152,9 +153,14 @@ def _flags(browser: Browser, key: ec.EllipticCurvePrivateKey) -> list[str]:
     return [
         f"--ignore-certificate-errors-spki-list={base64.b64encode(hashlib.sha256(public_key).digest()).decode()}",
         f"--window-size={browser.width},{browser.height}",
-        f"--lang={browser.locale or 'en-US'}",
-        f"--accept-lang={browser.locale or 'en-US'}",
+        f"--lang={browser.locale or _LOCALE}",
+        f"--accept-lang={browser.locale or _LOCALE}",
     ]
+
+
+def _environment(browser: Browser) -> dict[str, str]:
+    # Scripts format dates and numbers by LANG, not by Chromium's flags.
+    return {"TZ": browser.timezone or "UTC", "LANG": f"{(browser.locale or _LOCALE).replace('-', '_')}.UTF-8"}
 
 
 def _authorities(settings: Settings) -> bytes:

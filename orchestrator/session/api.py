@@ -34,7 +34,7 @@ async def open_session(
 ) -> AsyncIterator[Session]:
     """The job's cordoned browser, at its `start` page, for a loop of your own.
 
-    Raises `RunEnded` if it can't start. Afterwards `session.outcome` says how the run went.
+    Raises a `CordonError` if it can't get there. Afterwards `session.outcome` says how the run went.
     """
     session = Session(job, _options(confirm, settings, dry_run))
     try:

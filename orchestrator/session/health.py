@@ -15,7 +15,7 @@ from orchestrator.settings import Settings
 from orchestrator.store import Store
 from orchestrator.vault import Vault
 
-_TRIAL_JOB = "{task: Start and stop., start: 'about:blank', sites: {doctor.invalid: read}}"
+_TRIAL_JOB = "{sites: {doctor.invalid: read}, steps: [goto: /]}"  # Its step is never run.
 
 
 class Finding(NamedTuple):
