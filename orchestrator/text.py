@@ -1,5 +1,8 @@
 """Text from pages and users, made fit to show."""
 
+import json
+import re
+
 _SIZE_UNITS = (("GB", 10**9), ("MB", 10**6), ("kB", 10**3))
 
 
@@ -22,6 +25,22 @@ def byte_size(size: int) -> str:
         if size >= factor:
             return f"{size / factor:.1f}".removesuffix(".0") + f" {unit}"
     return f"{size} bytes"
+
+
+def cell_text(value: object) -> str:
+    """Any JSON value as the text of one cell."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def spreadsheet_cell(value: object) -> str:
+    """`value` for a CSV file. An apostrophe goes before what a spreadsheet would run as a formula."""
+    text = cell_text(value)
+    is_formula = re.match(r"\s*[-=+@＝＋－＠]|[\t\r\n]", text) and not re.fullmatch(
+        r"[-+][0-9][0-9.,]*", text
+    )
+    return f"'{text}" if is_formula else text
 
 
 def _escape(text: str) -> str:
