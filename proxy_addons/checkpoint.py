@@ -42,8 +42,9 @@ class Checkpoint:
             except OSError as error:
                 lookup_error = f"its name can't be resolved ({error.strerror})"
 
+        ruling = None
         if decision.verdict is Verdict.HELD:
-            if not await self._hold(flow, request, decision):
+            if (ruling := await self._hold(flow, request, decision)) is Ruling.REFUSE:
                 flow.response = refusals.write_refused(request)
                 return
         else:
@@ -59,7 +60,7 @@ class Checkpoint:
             return
         self._add_secrets(flow, admission)
         self._unanswered.add(flow.id)
-        if decision.verdict is Verdict.HELD:
+        if ruling is Ruling.SEND:
             self._engine.await_answer(flow, True)
         flow.response = None
 
@@ -93,19 +94,19 @@ class Checkpoint:
             return Admission(flows.TOO_MUCH_TEXT)
         return admission
 
-    async def _hold(self, flow: http.HTTPFlow, request: Request, decision: Decision) -> bool:
-        ruling = self._host.call(flows.held(flow, request, decision, self._policy, self._watched))
+    async def _hold(self, flow: http.HTTPFlow, request: Request, decision: Decision) -> Ruling:
+        reply = self._host.call(flows.held(flow, request, decision, self._policy, self._watched))
         giving_up = asyncio.create_task(progress(flow).page_gave_up.wait())
-        await asyncio.wait([ruling, giving_up], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([reply, giving_up], return_when=asyncio.FIRST_COMPLETED)
         giving_up.cancel()
-        if not ruling.done():
+        if not reply.done():
             self._host.tell(Abandoned(flow.id))
-        if await ruling not in {Ruling.SEND, Ruling.READ}:
-            return False
-        if ruling.result() == Ruling.READ:
+        ruling = Ruling(await reply)
+        if ruling is Ruling.READ:
             self._policy = self._policy.with_read(request)
-        self.after_confirm = False  # What the dialog asked about has been approved.
-        return True
+        elif ruling is Ruling.SEND:
+            self.after_confirm = False  # What the dialog asked about has been approved.
+        return ruling
 
     def _add_secrets(self, flow: http.HTTPFlow, admission: Admission) -> None:
         if admission.body is not None:

@@ -7,10 +7,12 @@ from mitmproxy import http
 
 from proxy_addons.messages import MAX_REQUEST_BODY, Decided, Held
 from proxy_addons.policy import Cause, Decision, Policy, PolicyError, Request, Rule, Verdict, parse_url
+from proxy_addons.policy.suggestions import suggested_read
 from proxy_addons.policy.urls import authority
 
 # An approver must see all that would be sent, so a write with more text than this is refused.
-MAX_FIELD_TEXT = 8 * 10**6
+MAX_FIELD_TEXT = 8 * 10**6  # bytes
+_BODY_START = 20_000
 
 _DISAGREES = Decision(Verdict.BLOCKED, Cause.MALFORMED, "its destination, Host header and TLS name disagree")
 TOO_MUCH_TEXT = Decision(
@@ -60,7 +62,8 @@ def disagreement(flow: http.HTTPFlow) -> Decision | None:
 
 
 def has_too_much_text(request: Request) -> bool:
-    return sum(len(field.name) + len(field.value) for field in request.fields) > MAX_FIELD_TEXT
+    texts = (field.name + field.value for field in request.fields)
+    return sum(len(text.encode(errors="replace")) for text in texts) > MAX_FIELD_TEXT
 
 
 def decided(flow: http.HTTPFlow, request: Request, decision: Decision, used_ticket: bool = False) -> Decided:
@@ -95,6 +98,8 @@ def held(
         covered_by=[(str(rule), rule.times) for rule in policy.standing_approvals(request)],
         not_covered_because=policy.explain_unapproved(request),
         fits=[str(rule) for rule in watched if rule.permits(request)],
+        suggested_read=suggested_read(request),
+        body_start=request.body[:_BODY_START].decode(errors="replace") if request.unparsed else "",
     )
 
 

@@ -58,6 +58,8 @@ class Held:
     covered_by: list[tuple[str, int]]  # Each `allow` rule that matches, and its `times`.
     not_covered_because: str | None
     fits: list[str]  # Which of the watched rules.
+    suggested_read: str = ""  # The entry for `reads` that would let it pass.
+    body_start: str = ""  # If the body can't be read as fields.
 
 
 class Ruling(StrEnum):

@@ -14,7 +14,7 @@ _WRITE_CAUSES = frozenset({Cause.READ_ONLY, Cause.SIGN_IN, Cause.CONFIRM_RULE, C
 
 def blocked(request: Request, decision: Decision) -> http.Response:
     is_write = decision.cause in _WRITE_CAUSES or (
-        decision.cause is Cause.BLOCK_RULE and request.method != "GET"
+        request.method != "GET" and decision.cause in {Cause.BLOCK_RULE, Cause.MALFORMED}
     )
     return write_refused(request) if is_write else _page(403, "Blocked by policy", decision.reason)
 

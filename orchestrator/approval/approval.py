@@ -1,13 +1,17 @@
 """What an approver is shown and may answer. Every value in it is one that would be sent."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Protocol
 
 from orchestrator.approval.gesture import Entry, Gesture
+from orchestrator.text import byte_size, shorten
 from proxy_addons.messages import Held
 from proxy_addons.policy import Cause
+
+_MAX_BODY_SHOWN = 2000
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Approval:
     entered: list[LabelledField] = field(default_factory=list)
     files: list[tuple[str, int]] = field(default_factory=list)
     other_fields: list[tuple[str, str]] = field(default_factory=list)
+    body: str = ""  # The start of one that can't be read as fields.
 
     dialog: str | None = None
     is_repeat: bool = False
@@ -60,19 +65,22 @@ class Approver(Protocol):
 def describe(
     held: Held, gesture: Gesture, *, dialog: str | None, is_repeat: bool, sent_here_before: bool
 ) -> Approval:
-    text_fields = [(name, value) for name, value, size in held.fields if size is None]
-    entered, other_fields, unsent = _sort_fields(text_fields, gesture.entries)
+    # A file input that was left empty is sent as a file with no name and no content.
+    files = [(value, size) for _, value, size in held.fields if size is not None and (value or size)]
+    texts = [(name, value) for name, value, size in held.fields if size is None or not (value or size)]
+    entered, other_fields = _sort_fields(texts, gesture.entries)
     warnings = []
     if is_repeat:
         warnings.append("This is a repeat: the very same request was already sent in this run.")
     elif sent_here_before:
         warnings.append("This run has already sent a write to this address.")
     if held.unparsed:
-        warnings.append(f"Its body of {held.body_size} bytes can't be shown in full: {held.unparsed}.")
+        warnings.append(f"Its body of {byte_size(held.body_size)} can't be shown in full: {held.unparsed}.")
     if held.not_covered_because:
         warnings.append(f"Not covered by a standing approval: {held.not_covered_because}.")
     warnings += [
-        f'"{entry.shown}" was entered as "{entry.label}", but another value is sent.' for entry in unsent
+        f'"{entry.shown}" was entered as "{entry.label}", but another value is sent.'
+        for entry in _changed_by_the_page(texts, gesture.entries)
     ]
     return Approval(
         method=held.method,
@@ -80,8 +88,9 @@ def describe(
         fields=[(name, value) for name, value, _ in held.fields],
         control=gesture.control,
         entered=entered,
-        files=[(value, size) for _, value, size in held.fields if size is not None and value],
+        files=files,
         other_fields=other_fields,
+        body=shorten(held.body_start, _MAX_BODY_SHOWN),
         dialog=dialog,
         is_repeat=is_repeat,
         warnings=warnings,
@@ -91,24 +100,46 @@ def describe(
 
 def _sort_fields(
     fields: list[tuple[str, str]], entries: Sequence[Entry]
-) -> tuple[list[LabelledField], list[tuple[str, str]], list[Entry]]:
-    """The fields that the agent entered, the others, and the entries whose value a script changed."""
-    entered: list[LabelledField] = []
-    changed: list[Entry] = []
-    rest = list(fields)
-    for entry in entries:
-        named = [pair for pair in rest if entry.name and entry.name in {pair[0], pair[0].rpartition(".")[2]}]
-        # A script may send the value under a name of its own, which is then shown too.
-        alike = [pair for pair in rest if entry.value and _is_same(pair[1], entry.value)]
-        for name, value in named or alike:  # A doubled field shows twice.
-            rest.remove((name, value))
+) -> tuple[list[LabelledField], list[tuple[str, str]]]:
+    """The fields that the agent entered, and the others. A doubled field shows twice."""
+    exact = {(entry.name, _lines(entry.value)): entry for entry in entries if entry.name}
+    by_name = {entry.name: entry for entry in entries if entry.name}
+    # A script may send a value under a name of its own, which is then shown too.
+    sent_names = {known_as for name, _ in fields for known_as in (name, _leaf(name))} - {""}
+    by_value = {
+        _lines(entry.value): entry for entry in entries if entry.value and entry.name not in sent_names
+    }
+    entered, others = [], []
+    for name, value in fields:
+        known_as = name if name in by_name else _leaf(name)
+        if entry := exact.get((known_as, _lines(value))) or by_name.get(known_as):
             label = entry.label or name
-            shown = entry.shown if _is_same(value, entry.value) else value
-            entered.append(LabelledField(label if named else f"{label} ({name})", value, shown))
-        if named and not any(_is_same(value, entry.value) for _, value in named):
-            changed.append(entry)
-    return entered, rest, changed
+        elif entry := by_value.get(_lines(value)):
+            label = f"{entry.label} ({name})" if entry.label else name
+        else:
+            others.append((name, value))
+            continue
+        is_as_entered = _lines(value) == _lines(entry.value) and _lines(value) != _lines(entry.shown)
+        entered.append(LabelledField(label, value, entry.shown if is_as_entered else value))
+    return entered, others
 
 
-def _is_same(sent: str, entered: str) -> bool:
-    return sent.replace("\r\n", "\n") == entered.replace("\r\n", "\n")
+def _changed_by_the_page(fields: list[tuple[str, str]], entries: Sequence[Entry]) -> list[Entry]:
+    sent = defaultdict[str, list[str]](list)
+    for name, value in fields:
+        for known_as in {name, _leaf(name)} - {""}:
+            sent[known_as].append(_lines(value))
+    return [
+        entry
+        for entry in entries
+        # The options of a multiple choice are entered as one list, and sent one by one.
+        if (values := sent.get(entry.name)) and _lines(entry.value) not in [*values, ", ".join(values)]
+    ]
+
+
+def _leaf(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def _lines(text: str) -> str:
+    return text.replace("\r\n", "\n")

@@ -1,63 +1,95 @@
-"""An approval as lines of printable ASCII, most important first. No I/O."""
+"""An approval as lines of printable ASCII, most important first. No I/O.
+
+The card wraps its own lines and marks each continuation, so no value can pass for a line of the card.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from orchestrator.approval.approval import Approval
-from orchestrator.text import byte_size, plain_ascii
+from orchestrator.text import byte_size, plain_ascii, shorten
 
 type Line = tuple[str, str]  # The text, and its style.
 
+CONTINUED = "| "
+_MIN_WIDTH = 20
 _MAX_LABEL = 28
-_FOLDED_VALUE = 300
-_FOLDED_NAMES = 8
-# With nothing entered, the other fields are all there is to judge by.
-_SHOWN_WHEN_NOTHING_WAS_ENTERED = 12
+_FOLDED_VALUE = 200
+_FOLDED_ROWS = 12
+_FOLDED_NAMES = 20
 
 
-def card(approval: Approval, *, unfolded: bool) -> list[Line]:
-    if approval.action:
-        return [
-            ("Allow this action?", "bold yellow"),
-            (f"  {plain_ascii(approval.action)}", "bold"),
-            (f"  on {_value(approval.url, unfolded)}", ""),
-        ]
-    lines: list[Line] = [
-        ("Send this write?", "bold yellow"),
-        (f"  {plain_ascii(approval.method)} {_value(approval.url, unfolded)}", "bold"),
-    ]
-    if approval.control:
-        lines.append((f"  after pressing {_value(approval.control, unfolded)}", ""))
-    if approval.dialog:
-        lines.append((f'  the page asked "{_value(approval.dialog, unfolded)}"', ""))
-
-    rows = [
-        (field.label, field.value if field.shown == field.value else f"{field.shown} (sent as {field.value})")
-        for field in approval.entered
-    ]
-    rows += [("File", f"{name} ({byte_size(size)})") for name, size in approval.files]
-    shown_count = len(approval.other_fields) if unfolded else 0 if rows else _SHOWN_WHEN_NOTHING_WAS_ENTERED
-    shown, folded = approval.other_fields[:shown_count], approval.other_fields[shown_count:]
-    if rows or shown:
-        lines += [("", ""), *_table(rows, "bold", unfolded), *_table(shown, "", unfolded)]
-    if folded:
-        names = ", ".join(_label(name, unfolded) for name, _ in folded[:_FOLDED_NAMES])
-        more = ", ..." if len(folded) > _FOLDED_NAMES else ""
-        lines.append((f"    and {len(folded)} more: {names}{more}", "dim"))
-    return lines + [(f"  ! {_value(warning, unfolded)}", "red") for warning in approval.warnings]
+def card(approval: Approval, width: int, *, unfolded: bool) -> list[Line]:
+    return list(_Card(max(width, _MIN_WIDTH), unfolded).lines(approval))
 
 
-def _table(rows: list[tuple[str, str]], style: str, unfolded: bool) -> list[Line]:
-    width = min(_MAX_LABEL, max((len(_label(label, unfolded)) for label, _ in rows), default=0))
-    return [
-        (f"    {_label(label, unfolded):<{width}}  {_value(value, unfolded) or '(empty)'}", style)
-        for label, value in rows
-    ]
+@dataclass(frozen=True)
+class _Card:
+    width: int
+    unfolded: bool
 
+    def lines(self, approval: Approval) -> Iterator[Line]:
+        if approval.action:
+            yield "Allow this action?", "bold yellow"
+            yield from self._wrap("  ", self._text(approval.action), "bold")
+            yield from self._wrap("  ", f"on {self._text(approval.url)}")
+            return
+        yield "Send this write?", "bold yellow"
+        yield from self._wrap("  ", self._text(f"{approval.method} {approval.url}"), "bold")
+        if approval.control:
+            yield from self._wrap("  ", f"from {self._text(approval.control)}")
+        if approval.dialog:
+            yield from self._wrap("  ", f'the page asked "{self._text(approval.dialog)}"')
+        if fields := list(self._fields(approval)):
+            yield from [("", ""), *fields]
+        if approval.warnings:
+            yield "", ""
+        for warning in approval.warnings:
+            yield from self._wrap("  ! ", self._text(warning, 2 * _FOLDED_VALUE), "red")
 
-def _label(label: str, unfolded: bool) -> str:
-    text = plain_ascii(label) or "(no name)"
-    return text if unfolded or len(text) <= _MAX_LABEL else text[: _MAX_LABEL - 3] + "..."
+    def _fields(self, approval: Approval) -> Iterator[Line]:
+        rows = [("File", f"{self._value(name)} ({byte_size(size)})", "bold") for name, size in approval.files]
+        rows += [(field.label, self._entered(field.shown, field.value), "bold") for field in approval.entered]
+        if approval.body:
+            rows.append(("Body", self._value(approval.body), "bold"))
+        # With nothing entered, the other fields are all there is to judge by.
+        room = min(len(rows), _FOLDED_ROWS) or _FOLDED_ROWS
+        rows += [(name, self._value(value), "") for name, value in approval.other_fields]
+        shown, folded = (rows, []) if self.unfolded else (rows[:room], rows[room:])
 
+        longest = min(_MAX_LABEL, self.width // 3)
+        labels = [plain_ascii(label.strip()) or "(no name)" for label, _, _ in shown]
+        column = min(longest, max(map(len, labels), default=0))
+        for label, (_, value, style) in zip(labels, shown, strict=True):
+            if self.unfolded and len(label) > column:
+                yield from self._wrap("    ", f"{label}:  {value}", style)
+            else:
+                yield from self._wrap(f"    {shorten(label, column):<{column}}  ", value, style)
+        if folded:
+            names = [shorten(plain_ascii(name), _MAX_LABEL) for name, _, _ in folded[:_FOLDED_NAMES]]
+            names += ["..."] if len(folded) > _FOLDED_NAMES else []
+            yield from self._wrap("    ", f"and {len(folded)} more: {', '.join(names)}", "dim")
 
-def _value(value: str, unfolded: bool) -> str:
-    if unfolded or len(value) <= _FOLDED_VALUE:
-        return plain_ascii(value)
-    return f"{plain_ascii(value[:_FOLDED_VALUE])}... [{len(value) - _FOLDED_VALUE} more characters]"
+    def _entered(self, shown: str, value: str) -> str:
+        return (
+            self._value(value) if shown == value else f"{self._value(shown)} (sent as {self._value(value)})"
+        )
+
+    def _value(self, value: str) -> str:
+        text = self._text(value)
+        return f'"{text}"' if value != value.strip(" ") else text or "(empty)"
+
+    def _text(self, text: str, limit: int = _FOLDED_VALUE) -> str:
+        escaped = plain_ascii(text)
+        if self.unfolded or len(escaped) <= limit:
+            return escaped
+        return f"{escaped[:limit]}... [{len(text):,} characters in all]"
+
+    def _wrap(self, lead: str, text: str, style: str = "") -> Iterator[Line]:
+        """Breaks after a space where it can, and drops no character."""
+        start, continuation = 0, " " * len(lead) + CONTINUED
+        while len(text) - start > (room := self.width - len(lead)):
+            end = text.rfind(" ", start + room // 2, start + room) + 1 or start + room
+            yield lead + text[start:end], style
+            start, lead = end, continuation
+        yield lead + text[start:], style

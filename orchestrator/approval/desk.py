@@ -3,18 +3,20 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from orchestrator.approval.approval import Answer, Approval, Approver, describe
+from orchestrator.approval.case import Case, take_answer, why_a_person_is_needed, why_pages_own, why_uncertain
 from orchestrator.approval.gesture import Gesture
+from orchestrator.clock import Clock
 from orchestrator.errors import RunEnded, Status
 from orchestrator.outcome import Write, WriteState
 from proxy_addons.messages import Answered, Held, Ruling
 
 ANSWER_WAIT = 300.0  # seconds that a site may take over a write before its outcome counts as unknown
-_REQUEST_TIMEOUT = 408
+MAX_DENIALS = 3  # for one action, after which a page can't make a person go on saying no
 _CORDON = "cordon"
+_ENOUGH_DENIALS = f"{MAX_DENIALS} writes of the same action were already denied"
 
 
 class Books(Protocol):
@@ -30,24 +32,12 @@ class Books(Protocol):
     async def note_end(self, write: Write, fingerprint: str) -> None: ...
 
 
-@dataclass
-class Case:
-    held: Held
-    write: Write
-    gesture: Gesture | None  # None if the page made the write by itself.
-    dialog: str | None
-    is_read: bool = False
-    is_unasked: bool = False  # The page's own, and refused without a question.
-    ruling: asyncio.Future[Ruling] = field(default_factory=asyncio.Future)
-    answer: asyncio.Future[Answered] = field(default_factory=asyncio.Future)
-    abandoned: asyncio.Future[None] = field(default_factory=asyncio.Future)
-
-
 class WriteDesk:
     def __init__(
         self,
         books: Books,
         approver: Approver | None,
+        action_clock: Clock,
         *,
         wait: float,
         dry_run: bool,
@@ -56,15 +46,19 @@ class WriteDesk:
     ) -> None:
         self._books = books
         self._approver = approver
+        self._action_clock = action_clock
         self._wait = wait
         self._dry_run = dry_run
         self._on_closed = on_closed
         self._end_run = end_run
         self._turn = asyncio.Lock()
         self._open: dict[str, Case] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[Case, asyncio.Task[None]] = {}
+        self._queue: set[Case] = set()
         self._rule_uses: Counter[str] = Counter()
+        self._sent: set[str] = set()  # fingerprints
         self._denied: set[str] = set()
+        self._denials: Counter[Gesture | None] = Counter()
         self._is_closing = False
         self.cases: list[Case] = []
         """The writes that count: not those that turned out to be reads, nor the page's own refused ones."""
@@ -75,9 +69,7 @@ class WriteDesk:
 
     def receive(self, held: Held, gesture: Gesture | None, dialog: str | None) -> asyncio.Future[Ruling]:
         case = self._open[held.request_id] = Case(held, self._books.open(held), gesture, dialog)
-        task = asyncio.create_task(self._see_through(case))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks[case] = asyncio.create_task(self._see_through(case))
         return case.ruling
 
     def abandon(self, request_id: str) -> None:
@@ -89,8 +81,11 @@ class WriteDesk:
             case.answer.set_result(answer)
 
     async def settled(self) -> None:
-        while self._tasks:
-            await asyncio.wait(self._tasks)
+        """Waits for what has come and for what then queues up, but not for an endless background."""
+        cases = set(self._tasks)
+        while cases:
+            await asyncio.wait([self._tasks[case] for case in cases])
+            cases = self._queue
 
     def stop_approving(self) -> None:
         self._is_closing = True
@@ -104,74 +99,85 @@ class WriteDesk:
 
     async def _see_through(self, case: Case) -> None:
         try:
-            async with self._turn:
-                await self._decide_and_send(case)
+            if case.held.covered_by or not await self._refused_quietly(case):
+                self._queue.add(case)
+                # The desk has limits of its own, and an action can't end before its write does.
+                with self._action_clock.paused():
+                    async with self._turn:
+                        await self._take_turn(case)
         except Exception as error:
             self._halt(error if isinstance(error, RunEnded) else RunEnded(f"A write failed: {error!r}"))
         finally:
             if not case.ruling.done():
                 case.ruling.set_result(Ruling.REFUSE)
-            del self._open[case.held.request_id]
+            self._queue.discard(case)
+            del self._open[case.held.request_id], self._tasks[case]
             self._on_closed(case)
 
-    async def _decide_and_send(self, case: Case) -> None:
+    async def _take_turn(self, case: Case) -> None:
         write = case.write
         rule = self._standing_approval(case)
-        if case.abandoned.done() or self._is_closing:
+        if case.held.covered_by and not rule and await self._refused_quietly(case):
+            return
+        if self._is_over(case):
             self._refuse(case, WriteState.ABANDONED, "the page gave up, or the run ended")
-        elif not rule and await self._is_pages_own(case):
-            case.is_unasked = True
-            self._refuse(case, WriteState.DENIED, _why_unasked(case.held))
         elif self._dry_run:
             would = f"the rule {rule} would approve it" if rule else "it would need a person's approval"
-            self._rule_uses.update([rule] if rule else [])
             self._refuse(case, WriteState.DRY_RUN, f"this is a dry run; {would}")
         elif rule:
             write.state, write.approver = WriteState.APPROVED, f"rule {rule}"
         else:
             await self._ask(case)
+        if case.is_read:
+            self._books.note_ruling(write, "read", None)
+            case.ruling.set_result(Ruling.READ)
+            return
 
         is_approved = write.state is WriteState.APPROVED
-        decision = "read" if case.is_read else "unanswered" if write.state is WriteState.HELD else write.state
+        decision = "unanswered" if write.state is WriteState.HELD else write.state
         self._books.note_ruling(write, decision, rule if is_approved else None)
-        if case.is_read:
-            case.ruling.set_result(Ruling.READ)
-        if case.is_read or case.is_unasked:
-            return
         self.cases.append(case)
         if is_approved:
             await self._send(case)
-            self._rule_uses.update([rule] if rule and write.state.has_left else [])
+        if rule and (write.state.has_left or self._dry_run):
+            self._rule_uses[rule] += 1
         await self._books.note_end(write, case.held.fingerprint)
 
-    async def _ask(self, case: Case) -> None:
-        held, write = case.held, case.write
-        if held.fingerprint in self._denied:
-            return self._refuse(case, WriteState.DENIED, "the same request was denied earlier in this run")
-        answer = await self._answer_unless_abandoned(case)
-        if case.abandoned.done():
-            return self._refuse(
-                case, WriteState.ABANDONED, "the page gave up, or the run ended, while it was held"
-            )
-        if answer is Answer.NONE or not self._approver:
-            write.reason = self._why_unanswered(case)
-            return self._halt(
-                RunEnded(f"{write.method} {write.url} was not sent: {write.reason}.", Status.NEEDS_HUMAN)
-            )
-        write.approver = self._approver.name
-        if answer is Answer.YES:
-            write.state = WriteState.APPROVED
-        elif answer is Answer.READ:
-            case.is_read = True
+    async def _refused_quietly(self, case: Case) -> bool:
+        if await case.is_pages_own():
+            self._refuse(case, WriteState.DENIED, why_pages_own(case.held))
+        elif self._has_heard_enough(case):
+            self._refuse(case, WriteState.DENIED, _ENOUGH_DENIALS)
         else:
-            self._denied.add(held.fingerprint)
-            write.state, write.reason = WriteState.DENIED, f"{write.approver} denied it"
-        return None
+            return False
+        case.is_quiet = True
+        self._books.note_ruling(case.write, WriteState.DENIED, None)
+        return True
 
-    async def _answer_unless_abandoned(self, case: Case) -> Answer:
-        if not self._approver:
-            return Answer.NONE
-        asking = asyncio.create_task(self._approver.approve(self._approval(case), self._wait))
+    async def _ask(self, case: Case) -> None:
+        if self._has_heard_enough(case):
+            self._deny(case, _CORDON, _ENOUGH_DENIALS)
+        elif case.held.fingerprint in self._denied:
+            self._deny(case, _CORDON, "the same request was denied earlier in this run")
+        elif not self._approver:
+            self._end_unanswered(case, "there is nobody to ask")
+        else:
+            self._heed(case, self._approver.name, await self._answer_unless_abandoned(case, self._approver))
+
+    def _heed(self, case: Case, approver: str, answer: Answer) -> None:
+        if case.abandoned.done():
+            self._refuse(case, WriteState.ABANDONED, "the page gave up, or the run ended, while it was held")
+        elif answer is Answer.NONE:
+            self._end_unanswered(case, "nobody answered in time")
+        elif answer is Answer.NO:
+            what = "a repeat of a write that was already sent" if self._is_repeat(case) else "it"
+            self._deny(case, approver, f"{approver} denied {what}")
+        else:
+            case.write.state, case.write.approver = WriteState.APPROVED, approver
+            case.is_read = answer is Answer.READ
+
+    async def _answer_unless_abandoned(self, case: Case, approver: Approver) -> Answer:
+        asking = asyncio.create_task(approver.approve(self._approval(case), self._wait))
         either: list[asyncio.Future[Any]] = [asking, case.abandoned]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         asking.cancel()
@@ -192,45 +198,43 @@ class WriteDesk:
         case.ruling.set_result(Ruling.SEND)
         await asyncio.wait([case.answer], timeout=ANSWER_WAIT)
         silence = Answered(write.request_id, write.url, error=f"no answer within {ANSWER_WAIT:.0f} s")
-        answer = case.answer.result() if case.answer.done() else silence
-        write.state, write.status, write.reason = _state_after(answer), answer.status, answer.error
+        take_answer(write, case.answer.result() if case.answer.done() else silence)
+        if write.state.has_left:
+            self._sent.add(case.held.fingerprint)
         if write.state is WriteState.UNCERTAIN:
-            write.reason = answer.error or f"the site answered {answer.status}"
             self._halt(RunEnded(why_uncertain(write), Status.UNCERTAIN))
 
     def _standing_approval(self, case: Case) -> str | None:
-        if self._is_repeat(case):
+        if self._is_repeat(case) or self._is_over(case):
             return None
         return next((rule for rule, times in case.held.covered_by if self._rule_uses[rule] < times), None)
 
-    async def _is_pages_own(self, case: Case) -> bool:
-        return case.gesture is None or not await case.gesture.caused(case.held.url, case.held.is_navigation)
-
     def _approval(self, case: Case) -> Approval:
         assert case.gesture
-        address = case.held.url.partition("?")[0]
-        sent_here = any(sent.held.url.partition("?")[0] == address for sent in self._sent())
+        sent_here = any(other.address == case.address and other.write.state.has_left for other in self.cases)
         is_repeat = self._is_repeat(case)
         return describe(
             case.held, case.gesture, dialog=case.dialog, is_repeat=is_repeat, sent_here_before=sent_here
         )
 
-    def _why_unanswered(self, case: Case) -> str:
-        if self._is_repeat(case):
-            needs = "it repeats a write that was already sent, so it needs a person's approval"
-        elif case.held.covered_by:
-            needs = (
-                "its `allow` rule has been used as many `times` as it may, so it needs a person's approval"
-            )
-        else:
-            needs = case.held.not_covered_because or "it needs a person's approval or an `allow` rule"
-        return f"{needs}, and {'nobody answered in time' if self._approver else 'there is nobody to ask'}"
-
     def _is_repeat(self, case: Case) -> bool:
-        return any(sent.held.fingerprint == case.held.fingerprint for sent in self._sent())
+        return case.held.fingerprint in self._sent
 
-    def _sent(self) -> list[Case]:
-        return [case for case in self.cases if case.write.state.has_left]
+    def _is_over(self, case: Case) -> bool:
+        return case.abandoned.done() or self._is_closing
+
+    def _has_heard_enough(self, case: Case) -> bool:
+        return self._denials[case.gesture] >= MAX_DENIALS
+
+    def _end_unanswered(self, case: Case, why_not: str) -> None:
+        write = case.write
+        write.reason = f"{why_a_person_is_needed(case.held, is_repeat=self._is_repeat(case))}, and {why_not}"
+        self._halt(RunEnded(f"{write.method} {write.url} was not sent: {write.reason}.", Status.NEEDS_HUMAN))
+
+    def _deny(self, case: Case, approver: str, reason: str) -> None:
+        self._denied.add(case.held.fingerprint)
+        self._denials[case.gesture] += 1
+        case.write.state, case.write.approver, case.write.reason = WriteState.DENIED, approver, reason
 
     def _refuse(self, case: Case, state: WriteState, reason: str) -> None:
         case.write.state, case.write.approver, case.write.reason = state, _CORDON, reason
@@ -238,23 +242,3 @@ class WriteDesk:
     def _halt(self, ending: RunEnded) -> None:
         self.stop_approving()
         self._end_run(ending)
-
-
-def why_uncertain(write: Write) -> str:
-    return (
-        f"{write.method} {write.url} was sent, but its outcome is unknown: {write.reason}. "
-        "Check the site, then use `cordon runs resolve`."
-    )
-
-
-def _why_unasked(held: Held) -> str:
-    detail = held.not_covered_because or "if it only reads, list it under `reads`"
-    return f"the page made this write by itself; {detail}"
-
-
-def _state_after(answer: Answered) -> WriteState:
-    if not answer.was_sent:
-        return WriteState.UNSENT
-    if answer.status is None or answer.status == _REQUEST_TIMEOUT or answer.status >= 500:
-        return WriteState.UNCERTAIN
-    return WriteState.ANSWERED

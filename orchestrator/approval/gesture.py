@@ -14,7 +14,7 @@ class Entry:
     shown: str  # What the page shows: an option's text.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Gesture:
     """One action that can make the page send something."""
 

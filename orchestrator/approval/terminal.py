@@ -74,8 +74,8 @@ class TerminalApprover:
             self.is_asking = False
 
     def _show(self, approval: Approval, *, unfolded: bool) -> None:
-        lines = [Text(text, style) for text, style in card(approval, unfolded=unfolded)]
-        self._console.print(Text("\n").join([Text(), *lines, Text()]))
+        lines = [Text(text, style) for text, style in card(approval, self._console.width, unfolded=unfolded)]
+        self._console.print(Text("\n").join([Text(), *lines, Text()]), soft_wrap=True)
 
     async def _read_line(self, prompt: str) -> str | None:
         self._console.print(Text(prompt, "bold"), end="")

@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 
 type Watcher = Callable[[str, dict[str, Any]], None]
 
-_MAX_FIELD_VALUE = 2000
-_MAX_FIELDS = 2000
+# Within the audit log's bounds, so that no long field can push another off the record.
+_MAX_FIELDS = 1500
+_MAX_FIELD_TEXT = 2000
+_MAX_TEXT_OF_FIELDS = 180_000
 
 
 def new_run_id() -> str:
@@ -94,9 +96,13 @@ class Record:
     # The write desk's books.
 
     def open(self, held: Held) -> Write:
-        fields = self.redactor.fields((name, value) for name, value, _ in held.fields[:_MAX_FIELDS])
-        shortened = [(name, shorten(value, _MAX_FIELD_VALUE)) for name, value in fields]
-        return Write(held.request_id, held.method, self.redactor.url(held.url), shortened)
+        kept = held.fields[:_MAX_FIELDS]
+        limit = min(_MAX_FIELD_TEXT, _MAX_TEXT_OF_FIELDS // (2 * len(kept) or 1))
+        redacted = self.redactor.fields((name, value) for name, value, _ in kept)
+        fields = [(shorten(name, limit), shorten(value, limit)) for name, value in redacted]
+        if left_out := len(held.fields) - len(kept):
+            fields.append(("[cut]", f"{left_out} more fields"))
+        return Write(held.request_id, held.method, self.redactor.url(held.url), fields)
 
     def note_ruling(self, write: Write, decision: str, rule: str | None) -> None:
         self.add(

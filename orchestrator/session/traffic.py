@@ -2,24 +2,26 @@
 
 import contextlib
 import uuid
+from collections import deque
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from orchestrator.approval.approval import Approver
-from orchestrator.approval.desk import Case, WriteDesk
+from orchestrator.approval.case import Case
+from orchestrator.approval.desk import WriteDesk
 from orchestrator.approval.gesture import Gesture
 from orchestrator.clock import Clock
 from orchestrator.errors import RunEnded
 from orchestrator.job import Plan
-from orchestrator.outcome import WriteState
+from orchestrator.outcome import Write, WriteState
 from orchestrator.session.notices import Notices, brief
 from orchestrator.session.record import Record
 from proxy_addons.messages import Abandoned, Answered, Decided, FromGate, Held, Masked
 from proxy_addons.policy import Cause, Verdict
 
 _REFUSED_WRITES = frozenset({Cause.READ_ONLY, Cause.CONFIRM_RULE, Cause.AFTER_CONFIRM, Cause.SIGN_IN})
-_FAILURES_KEPT = 200
+_URLS_KEPT = 200
 
 
 @dataclass
@@ -28,11 +30,19 @@ class _Action:
     pages_loaded: set[str] = field(default_factory=set)
     refused_writes: list[Decided] = field(default_factory=list)
     has_sent: bool = False
+    has_navigated: bool = False
+    has_submitted: bool = False
+    # A write that came to nothing fails the action, unless another follows, as in a double click.
+    lost_write: Write | None = None
 
-    def may_have_caused(self, referrer: str | None) -> bool:
-        """Once the action has loaded a page, what that page sends is the page's own doing."""
+    def may_have_caused(self, request: Decided | Held, *, is_known_background: bool) -> bool:
+        # A page that is being left can't be asked about its requests, and its timers still run.
+        is_background = self.has_submitted or (self.has_navigated and is_known_background)
+        if is_background and not request.is_navigation:
+            return False
+        # Once the action has loaded a page, what that page sends is the page's own doing.
         acted_on = self.gesture.page_url.partition("#")[0]
-        return not self.pages_loaded or (referrer == acted_on and acted_on not in self.pages_loaded)
+        return not self.pages_loaded or (request.referrer == acted_on and acted_on not in self.pages_loaded)
 
 
 class Traffic:
@@ -50,6 +60,7 @@ class Traffic:
         self.desk = WriteDesk(
             record,
             approver,
+            action_clock,
             wait=plan.approval.wait,
             dry_run=dry_run,
             on_closed=self._write_closed,
@@ -61,9 +72,8 @@ class Traffic:
         # Set while signing in, when no write is the agent's: method, URL, and whether it was a navigation.
         self.refused_while_signing_in: list[tuple[str, str, bool]] | None = None
         self._record = record
-        self._action_clock = action_clock
         self._action: _Action | None = None
-        self._pauses: dict[str, contextlib.ExitStack] = {}
+        self._background: deque[str] = deque(maxlen=_URLS_KEPT)  # Where pages have written by themselves.
         self._failures: dict[str, str] = {}
 
     def receive(self, message: FromGate) -> object:
@@ -72,7 +82,7 @@ class Traffic:
             case Decided():
                 self._decided(message)
             case Held():
-                return self._held(message)
+                return self._held(self._without_secrets(message))
             case Abandoned():
                 self.desk.abandon(message.request_id)
             case Answered():
@@ -91,6 +101,8 @@ class Traffic:
             await self.desk.settled()
         finally:
             self._action = None
+        if action.lost_write:
+            self.notices.tell_write(action.lost_write, is_the_agents=True)
         for refusal in action.refused_writes:
             # A blocked request beside one that worked is the page's telemetry, not the action's work.
             is_aside = refusal.cause == Cause.BLOCK_RULE and (action.has_sent or bool(action.pages_loaded))
@@ -114,6 +126,8 @@ class Traffic:
     def _decided(self, request: Decided) -> None:
         self._record_request(request, request.verdict)
         self._failures.pop(request.url, None)
+        if self._action and request.is_navigation:
+            self._action.has_navigated = True
         if request.verdict == Verdict.ALLOWED:
             self.tickets_used += request.used_ticket
             return
@@ -135,10 +149,23 @@ class Traffic:
         self._record_request(request, Verdict.HELD)
         self._failures.pop(request.url, None)
         action = self._cause_of(request)
-        # The desk has limits of its own, and an action can't end before its write does.
-        self._pauses[request.request_id] = pause = contextlib.ExitStack()
-        pause.enter_context(self._action_clock.paused())
+        if action and request.is_navigation:
+            action.has_submitted = True
         return self.desk.receive(request, action.gesture if action else None, self.dialog)
+
+    def _without_secrets(self, request: Held) -> Held:
+        """No approver is shown a password, though a page may have one to send."""
+        redactor = self._record.redactor
+        return replace(
+            request,
+            url=redactor.scrub(request.url),
+            fields=[
+                (redactor.scrub(name), redactor.scrub(value), size) for name, value, size in request.fields
+            ],
+            not_covered_because=request.not_covered_because and redactor.scrub(request.not_covered_because),
+            suggested_read=redactor.scrub(request.suggested_read),
+            body_start=redactor.scrub(request.body_start),
+        )
 
     def _answered(self, answer: Answered) -> None:
         self.desk.answered(answer)
@@ -151,32 +178,29 @@ class Traffic:
 
     def _write_closed(self, case: Case) -> None:
         write = case.write
-        self._pauses.pop(write.request_id).close()
         if case.is_read:
             return
         if write.state in {WriteState.DENIED, WriteState.HELD}:
             self.notices.count_blocked(write.method, write.url, write.reason or "")
         if not write.state.has_left:
             self._remember_failure(case.held.url, f"not sent: {write.reason}")
-        elif self._action:
-            self._action.has_sent = True
-        if case.is_unasked:
+        if case.is_quiet:
+            self._background.append(case.held.url)
             self._note_if_signing_in(case.held, write.url)
             self.notices.tell_quiet_refusal(write.method, write.url, write.reason or "")
+        elif (action := self._action) and action.gesture is case.gesture:
+            action.has_sent |= write.state.has_left
+            action.lost_write = write if write.state in {WriteState.ABANDONED, WriteState.UNSENT} else None
+            if not action.lost_write:
+                self.notices.tell_write(write, is_the_agents=True)
         else:
-            # A double click abandons its first request in favour of its second.
-            is_the_agents = case.gesture is not None and not (
-                write.state is WriteState.ABANDONED and self._pauses
-            )
-            self.notices.tell_write(write, is_the_agents=is_the_agents)
+            self.notices.tell_write(write, is_the_agents=False)
 
     def _cause_of(self, request: Decided | Held) -> _Action | None:
-        is_agents = self.refused_while_signing_in is None
-        return (
-            self._action
-            if is_agents and self._action and self._action.may_have_caused(request.referrer)
-            else None
-        )
+        if not self._action or self.refused_while_signing_in is not None:
+            return None
+        is_known = request.url in self._background
+        return self._action if self._action.may_have_caused(request, is_known_background=is_known) else None
 
     def _note_if_signing_in(self, request: Decided | Held, redacted_url: str) -> None:
         if self.refused_while_signing_in is not None:
@@ -200,5 +224,5 @@ class Traffic:
 
     def _remember_failure(self, url: str, why: str) -> None:
         self._failures[url] = why
-        if len(self._failures) > _FAILURES_KEPT:
+        if len(self._failures) > _URLS_KEPT:
             del self._failures[next(iter(self._failures))]

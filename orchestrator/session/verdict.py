@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from orchestrator.approval.desk import why_uncertain
+from orchestrator.approval.case import was_accepted, why_uncertain
 from orchestrator.errors import CordonError, RunEnded, Status
 from orchestrator.outcome import Write, WriteState
 
@@ -24,6 +24,6 @@ def last_write_problem(writes: Sequence[Write]) -> str | None:
         return None
     if last.state is not WriteState.ANSWERED:
         return f"{last.method} {last.url} was not sent: {last.reason}."
-    if last.status and last.status >= 400:
-        return f"The site refused {last.method} {last.url} with status {last.status}."
+    if not was_accepted(last):
+        return f"The site did not accept {last.method} {last.url}: it answered {last.status}."
     return None

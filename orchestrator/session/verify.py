@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from orchestrator.approval.desk import Case
+from orchestrator.approval.case import Case, was_accepted
 from orchestrator.browser.driver import Driver
 from orchestrator.job.checks import DownloadsCheck, SentCheck, TextCheck, UrlCheck, Verification
-from orchestrator.outcome import WriteState
 
 
 async def failed_checks(checks: Sequence[Verification], driver: Driver, cases: Sequence[Case]) -> list[str]:
@@ -30,5 +29,4 @@ async def _problem(check: Verification, driver: Driver, cases: Sequence[Case]) -
 
 
 def _counts(check: SentCheck, case: Case) -> bool:
-    was_accepted = case.write.state is WriteState.ANSWERED and (case.write.status or 0) < 400
-    return was_accepted and (check.rule is None or str(check.rule) in case.held.fits)
+    return was_accepted(case.write) and (check.rule is None or str(check.rule) in case.held.fits)

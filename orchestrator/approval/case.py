@@ -1,0 +1,67 @@
+"""One held request at the desk, and the words for what became of it."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from orchestrator.approval.gesture import Gesture
+from orchestrator.outcome import Write, WriteState
+from proxy_addons.messages import Answered, Held, Ruling
+
+_REQUEST_TIMEOUT = 408
+_SEND_IT_ELSEWHERE = frozenset({307, 308})
+
+
+@dataclass(eq=False)
+class Case:
+    held: Held
+    write: Write
+    gesture: Gesture | None  # None if the page made the write by itself.
+    dialog: str | None
+    is_read: bool = False
+    is_quiet: bool = False  # Refused without a question, and no part of the run's work.
+    ruling: asyncio.Future[Ruling] = field(default_factory=asyncio.Future)
+    answer: asyncio.Future[Answered] = field(default_factory=asyncio.Future)
+    abandoned: asyncio.Future[None] = field(default_factory=asyncio.Future)
+
+    @property
+    def address(self) -> str:
+        return self.held.url.partition("?")[0]
+
+    async def is_pages_own(self) -> bool:
+        return self.gesture is None or not await self.gesture.caused(self.held.url, self.held.is_navigation)
+
+
+def take_answer(write: Write, answer: Answered) -> None:
+    write.status, write.reason = answer.status, answer.error
+    if not answer.was_sent:
+        write.state = WriteState.UNSENT
+    elif answer.status is None or answer.status == _REQUEST_TIMEOUT or answer.status >= 500:
+        write.state, write.reason = WriteState.UNCERTAIN, answer.error or f"the site answered {answer.status}"
+    else:
+        write.state = WriteState.ANSWERED
+
+
+def was_accepted(write: Write) -> bool:
+    status = write.status or 0
+    return write.state is WriteState.ANSWERED and status < 400 and status not in _SEND_IT_ELSEWHERE
+
+
+def why_uncertain(write: Write) -> str:
+    return (
+        f"{write.method} {write.url} was sent, but its outcome is unknown: {write.reason}. "
+        "Check the site, then use `cordon runs resolve`."
+    )
+
+
+def why_pages_own(held: Held) -> str:
+    if held.covered_by:
+        return "the page made this write by itself, and its `allow` rule does not cover another"
+    return f"the page made this write by itself; if it only reads, add `reads: [{held.suggested_read}]`"
+
+
+def why_a_person_is_needed(held: Held, *, is_repeat: bool) -> str:
+    if is_repeat:
+        return "it repeats a write that was already sent, so it needs a person's approval"
+    if held.covered_by:
+        return "its `allow` rule has been used as many `times` as it may, so it needs a person's approval"
+    return held.not_covered_because or "it needs a person's approval or an `allow` rule"
