@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
 from orchestrator.approval.approval import Answer, Approval, Approver, describe
@@ -60,6 +60,8 @@ class WriteDesk:
         self._denied: set[str] = set()
         self._denials: Counter[Gesture | None] = Counter()
         self._is_closing = False
+        self.veto: Callable[[Case], Awaitable[str | None]] | None = None
+        """Says why a write may not leave, whoever would approve it."""
         self.cases: list[Case] = []
         """The writes that count: not those that turned out to be reads, nor the page's own refused ones."""
 
@@ -119,15 +121,7 @@ class WriteDesk:
         rule = self._standing_approval(case)
         if case.held.covered_by and not rule and await self._refused_quietly(case):
             return
-        if self._is_over(case):
-            self._refuse(case, WriteState.ABANDONED, "the page gave up, or the run ended")
-        elif self._dry_run:
-            would = f"the rule {rule} would approve it" if rule else "it would need a person's approval"
-            self._refuse(case, WriteState.DRY_RUN, f"this is a dry run; {would}")
-        elif rule:
-            write.state, write.approver = WriteState.APPROVED, f"rule {rule}"
-        else:
-            await self._ask(case)
+        await self._decide(case, rule)
         if case.is_read:
             self._books.note_ruling(write, "read", None)
             case.ruling.set_result(Ruling.READ)
@@ -139,9 +133,22 @@ class WriteDesk:
         self.cases.append(case)
         if is_approved:
             await self._send(case)
-        if rule and (write.state.has_left or self._dry_run):
+        if rule and (write.state.has_left or write.state is WriteState.DRY_RUN):
             self._rule_uses[rule] += 1
         await self._books.note_end(write, case.held.fingerprint)
+
+    async def _decide(self, case: Case, rule: str | None) -> None:
+        if self._is_over(case):
+            self._refuse(case, WriteState.ABANDONED, "the page gave up, or the run ended")
+        elif self.veto and (objection := await self.veto(case)):
+            self._refuse(case, WriteState.DENIED, objection)
+        elif self._dry_run:
+            would = f"the rule {rule} would approve it" if rule else "it would need a person's approval"
+            self._refuse(case, WriteState.DRY_RUN, f"this is a dry run; {would}")
+        elif rule:
+            case.write.state, case.write.approver = WriteState.APPROVED, f"rule {rule}"
+        else:
+            await self._ask(case)
 
     async def _refused_quietly(self, case: Case) -> bool:
         if await case.is_pages_own():

@@ -19,7 +19,7 @@ class Progress:
     def __init__(self, console: Console, is_muted: Callable[[], bool] = lambda: False) -> None:
         self._console = console
         self._is_muted = is_muted
-        self._blocked: set[str] = set()
+        self._told: set[str] = set()  # Refusals, each of which is shown once.
         self._waiting: list[Text] = []
         self._has_passing_line = False
 
@@ -55,7 +55,7 @@ class Progress:
                 return "step", fields["action"], "cyan"
             case "step_failed", {"optional": True}:
                 return "skipped", "that step is optional, and did not work", "dim"
-            case "navigation", _:
+            case "navigation", {"url": url} if host_of(url) not in self._told:
                 return "page", fields["url"], "dim"
             case "model_turn", {"text": text} if text:
                 return "claude", " ".join(text.split()), "magenta"
@@ -63,6 +63,8 @@ class Progress:
                 return _tool_line(fields)
             case "request", {"decision": "blocked"}:
                 return self._blocked_line(fields)
+            case "approval", {"decision": "denied", "approver": "cordon"}:
+                return self._once("not sent", _address(fields), fields["reason"], "yellow")
             case "approval" | "write", _:
                 return _write_line(event, fields)
             case "download", {"path": path, "size": size}:
@@ -70,16 +72,19 @@ class Progress:
         return None
 
     def _blocked_line(self, fields: dict[str, Any]) -> Line | None:
-        is_unlisted = fields["cause"] == "unlisted"
-        subject = (
-            host_of(fields["url"])
-            if is_unlisted
-            else brief(fields["method"], fields["url"].partition("?")[0])
-        )
-        if subject in self._blocked:
+        if fields["cause"] == "unlisted":
+            return self._once("blocked", host_of(fields["url"]), "not among the sites", "red")
+        return self._once("blocked", _address(fields), fields["reason"], "red")
+
+    def _once(self, word: str, subject: str, reason: str, style: str) -> Line | None:
+        if subject in self._told:
             return None
-        self._blocked.add(subject)
-        return "blocked", f"{subject}: {'not among the sites' if is_unlisted else fields['reason']}", "red"
+        self._told.add(subject)
+        return word, f"{subject}: {reason}", style
+
+
+def _address(fields: dict[str, Any]) -> str:
+    return brief(fields["method"], fields["url"].partition("?")[0])
 
 
 def _tool_line(fields: dict[str, Any]) -> Line:
@@ -98,5 +103,13 @@ def _write_line(event: str, fields: dict[str, Any]) -> Line | None:
         case "approval", {"decision": decision} if decision != "read":
             return "not sent", f"{brief(fields['method'], fields['url'])}: {fields['reason']}", "yellow"
         case "write", {"state": "answered"}:
-            return "sent", f"the site answered {fields['status']}", "green"
+            return (
+                "sent",
+                f"the site answered {fields['status']}",
+                "green" if fields["status"] < 400 else "red",
+            )
+        case "write", {"state": "uncertain"}:
+            return "uncertain", fields["reason"], "red"
+        case "write", {"state": "unsent"}:
+            return "not sent", fields["reason"], "yellow"
     return None

@@ -9,10 +9,15 @@ import click
 from orchestrator.cli.tables import Cell, print_table
 from orchestrator.errors import Status
 from orchestrator.outcome import Outcome, Usage, Write, WriteState
-from orchestrator.session.notices import host_of
+from orchestrator.session.notices import brief, host_of
 from orchestrator.text import byte_size, shorten
 
 _STYLES = {Status.SUCCEEDED: "bold green", Status.SKIPPED: "bold", Status.FAILED: "bold red"}
+_WHY_NOT_SENT = {
+    WriteState.HELD: "nobody approved it",
+    WriteState.UNSENT: "it could not leave",
+    WriteState.DRY_RUN: "dry run",
+}
 _MAX_ROWS = 10
 _MAX_VALUE = 300
 
@@ -48,10 +53,17 @@ def _result_lines(result: object) -> Iterator[str]:
 
 
 def _write_lines(write: Write) -> Iterator[str]:
-    fate = f"answered {write.status}" if write.state is WriteState.ANSWERED else write.state.replace("_", " ")
-    yield f"{write.method} {write.url}: {fate}"
+    yield f"{brief(write.method, write.url)}: {_fate(write)}"
     if write.state is WriteState.DRY_RUN:
         yield from (f"  {name} = {shorten(value, _MAX_VALUE)}" for name, value in write.fields)
+
+
+def _fate(write: Write) -> str:
+    if write.state is WriteState.ANSWERED:
+        return f"sent, answered {write.status}"
+    if write.state.has_left:
+        return "sent, outcome unknown"
+    return f"not sent ({_WHY_NOT_SENT.get(write.state, write.state)})"
 
 
 def _cost(usage: Usage) -> str:

@@ -71,6 +71,8 @@ class Traffic:
         self.tickets_used = 0
         # Set while signing in, when no write is the agent's: method, URL, and whether it was a navigation.
         self.refused_while_signing_in: list[tuple[str, str, bool]] | None = None
+        # Set while signing in, when no write is the agent's.
+        self.sign_in_listener: Callable[[FromGate], None] | None = None
         self._record = record
         self._action: _Action | None = None
         self._background: deque[str] = deque(maxlen=_URLS_KEPT)  # Where pages have written by themselves.
@@ -78,6 +80,8 @@ class Traffic:
 
     def receive(self, message: FromGate) -> object:
         """The gate goes on only when this returns, so what raises here stops the request."""
+        if self.sign_in_listener:
+            self.sign_in_listener(message)
         match message:
             case Decided():
                 self._decided(message)
@@ -197,7 +201,7 @@ class Traffic:
             self.notices.tell_write(write, is_the_agents=False)
 
     def _cause_of(self, request: Decided | Held) -> _Action | None:
-        if not self._action or self.refused_while_signing_in is not None:
+        if not self._action or self.sign_in_listener or self.refused_while_signing_in is not None:
             return None
         is_known = request.url in self._background
         return self._action if self._action.may_have_caused(request, is_known_background=is_known) else None
