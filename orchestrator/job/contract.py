@@ -8,11 +8,12 @@ from typing import Any
 
 from orchestrator.errors import ActionError
 from orchestrator.job.node import JobError, Node, quote, read_each
-from orchestrator.job.values import PARSERS, Value
+from orchestrator.job.values import PARSERS, Value, parse_shown
 from orchestrator.text import shorten
 
 type Schema = dict[str, Any]
 
+WHOLE = "result"  # What steps call a result that is a list or one value, and so has no fields.
 _MOST_PROBLEMS = 10
 _DATE = {"type": "string", "format": "date"}
 _JSON_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
@@ -29,16 +30,21 @@ _REFERENCES = {"$ref", "$dynamicRef", "$recursiveRef"}
 class Contract:
     schema: Schema | None = None
     full_schema_at: str | None = None  # Shorthand is valid by construction. A full schema needs a check.
+    root: Schema | None = None  # For a part of a schema, the whole, into which its references point.
+
+    @property
+    def is_whole(self) -> bool:
+        return self.schema is not None and self.schema.get("type", "object") != "object"
 
     @property
     def fields(self) -> dict[str, Any]:
         """The schema of each field that the result names."""
-        fields = (self.schema or {}).get("properties")
+        fields = {WHOLE: self.schema} if self.is_whole else (self.schema or {}).get("properties")
         return fields if isinstance(fields, dict) else {}
 
     @property
     def required_fields(self) -> list[str]:
-        required = (self.schema or {}).get("required")
+        required = [WHOLE] if self.is_whole else (self.schema or {}).get("required")
         return list(map(str, required)) if isinstance(required, list) else []
 
     def problems(self, value: Any) -> list[str]:
@@ -64,25 +70,44 @@ class Contract:
 
     def type_of(self, field: str) -> str | None:
         """The type that text is converted to for `field`, or None if it takes no single value."""
-        schema = self.fields.get(field)
-        if isinstance(schema, dict) and isinstance(schema.get("$ref"), str):
-            schema = _follow(schema["$ref"], self.schema)
-        if not isinstance(schema, dict):
-            return "string"
-        if schema.get("format") == "date":
+        if self._resolved(self.fields.get(field)).get("format") == "date":
             return "date"
-        declared = schema.get("type", "string")
-        types = declared if isinstance(declared, list) else [declared]
-        return next((kind for kind in PARSERS if kind in types), None)
+        return next((kind for kind in PARSERS if kind in self._types(field)), None)
 
-    def convert(self, field: str, text: str) -> Value:
+    def may_be_null(self, field: str) -> bool:
+        return "null" in self._types(field)
+
+    def item_of(self, field: str) -> "Contract | None":
+        """The contract of each item, or None if `field` takes no list."""
+        if self.schema is None:
+            return self
+        if "array" not in self._types(field):
+            return None
+        item = self._resolved(self._resolved(self.fields[field]).get("items"))
+        return Contract(item or None, root=self.root or self.schema)
+
+    def convert(self, field: str, text: str, locale: str | None = None) -> Value:
         """Text from a page as the type of `field`."""
         try:
-            return PARSERS[self.type_of(field) or "string"](text)
+            return parse_shown(self.type_of(field) or "string", text, locale)
         except ValueError as error:
+            remedy = "Set `browser.locale`" if "ambiguous" in str(error) else "Narrow the text with `match`"
             raise ActionError(
-                f"Can't read `{field}`: {error} Narrow the text with `match`, or make the field a string."
+                f"Can't read `{field}`: {error} {remedy}, or make the field a string."
             ) from None
+
+    def assemble(self, captured: dict[str, Any]) -> Any:
+        """The result that these fields make."""
+        return captured.get(WHOLE) if self.is_whole else captured
+
+    def _types(self, field: str) -> list[str]:
+        declared = self._resolved(self.fields.get(field)).get("type", "string")
+        return declared if isinstance(declared, list) else [declared]
+
+    def _resolved(self, schema: object) -> Schema:
+        if isinstance(schema, dict) and isinstance(schema.get("$ref"), str):
+            schema = _follow(schema["$ref"], self.root or self.schema)
+        return schema if isinstance(schema, dict) else {}
 
     def check_schema(self) -> None:
         """Raise `JobError` for a bad schema. Not part of loading, as jsonschema is slow to import."""

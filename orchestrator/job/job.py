@@ -19,6 +19,7 @@ from orchestrator.job.inputs import Input, convert_inputs
 from orchestrator.job.job_reader import read_job
 from orchestrator.job.node import JobError, quote, read_each
 from orchestrator.job.notify import Notify
+from orchestrator.job.output import OutputTemplate
 from orchestrator.job.plan import Plan
 from orchestrator.job.rules import RuleTemplate
 from orchestrator.job.schedule import Schedule
@@ -59,6 +60,7 @@ class Job:
     result: Contract = field(default_factory=Contract)
     verify: tuple[VerificationTemplate, ...] = ()
     steps: tuple[Step, ...] = ()
+    output: OutputTemplate | None = None
     schedule: Schedule | None = None
     notify: Notify | None = None
 
@@ -124,6 +126,7 @@ class Job:
             verify=read_each(self.verify, lambda check: build_check(check, values)),
             downloads=self.downloads.filled(values, self.path.parent) if self.downloads else None,
             uploads=self._uploads(values),
+            output=self.output.filled(values, self.path.parent) if self.output else None,
             approval=self.approval,
             limits=self.limits,
             browser=self.browser,

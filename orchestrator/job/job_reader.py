@@ -11,10 +11,11 @@ from orchestrator.job.contract import Contract, read_contract
 from orchestrator.job.inputs import read_inputs
 from orchestrator.job.node import JobError, Node, Reader, quote
 from orchestrator.job.notify import read_notify
+from orchestrator.job.output import read_output
 from orchestrator.job.schedule import read_schedule
 from orchestrator.job.sites import read_sites
 from orchestrator.job.step_reader import StepReader
-from orchestrator.job.steps import Read
+from orchestrator.job.steps import captured_names
 from orchestrator.job.template import RUN_DATE, RUN_ID, Scope, Template, UrlTemplate
 from proxy_addons.policy import Policy
 
@@ -51,6 +52,7 @@ def read_job(root: Node) -> dict[str, Any]:
         browser=sections.read_browser,
         verify=lambda node: read_verify(node, scope, has_downloads="downloads" in present),
         steps=step_reader.read,
+        output=lambda node: read_output(node, scope),
         schedule=read_schedule,
         notify=read_notify,
         **dict.fromkeys(_DECLARATIONS, lambda node: declared[node.key]),
@@ -88,7 +90,7 @@ def _disagreements(root: Node, found: dict[str, Any]) -> Iterator[str]:
             reason = policy.decide_navigation(start).reason
             yield f"{nodes['start'].where}: can't start at {quote(start)}: {reason}."
     if "task" not in found and "steps" in found and "result" in found:
-        captured = {step.name for step in found["steps"] if isinstance(step, Read)}
+        captured = captured_names(found["steps"])
         for field in found["result"].required_fields:
             if field not in captured:
                 yield (

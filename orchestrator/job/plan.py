@@ -8,6 +8,7 @@ from orchestrator.errors import ActionError
 from orchestrator.job.actions import ActionRule, Actions, rule_for
 from orchestrator.job.checks import Verification
 from orchestrator.job.contract import Contract
+from orchestrator.job.output import Output
 from orchestrator.job.sections import ApprovalTimes, Browser, Downloads, Limits, Uploads
 from orchestrator.job.steps import Step
 from orchestrator.job.values import Value
@@ -31,6 +32,7 @@ class Plan:
     verify: tuple[Verification, ...]
     downloads: Downloads | None
     uploads: Uploads | None
+    output: Output | None
     approval: ApprovalTimes
     limits: Limits
     browser: Browser

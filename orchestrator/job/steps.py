@@ -1,16 +1,18 @@
 """The steps of a job without a model. Their text holds placeholders until `filled` is called."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from orchestrator.errors import ActionError
 from orchestrator.job.node import JobError, quote
 from orchestrator.job.target import Target
-from orchestrator.job.template import Values, fill
+from orchestrator.job.template import Values, fill, names_in
 from orchestrator.job.url_pattern import UrlPattern
 from orchestrator.job.values import parse_boolean
 from proxy_addons.policy import PolicyError, parse_url
+
+type Cells = tuple[tuple[str, str], ...]  # Columns, and the text that a row has in each.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,10 @@ class Step:
 
     where: str  # Such as "job.yaml:12".
     optional: bool = False
+    row: Cells | str | None = None  # The one row that holds the target: by its cells, or by a text in it.
+    exact: bool = False  # A `text` target must match a whole run of text.
+    unit: str | None = None  # The text that must stand after the target.
+    sends: tuple[str, ...] = ()  # The writes that it makes, such as "POST /orders/*".
 
     def filled(self, values: Values) -> Self:
         """This step with its placeholders replaced. Raises `ActionError` if one can't be."""
@@ -37,6 +43,12 @@ class Goto(Step):
 @dataclass(frozen=True)
 class Click(Step):
     verb = "click"
+    target: Target
+
+
+@dataclass(frozen=True)
+class Hover(Step):
+    verb = "hover"
     target: Target
 
 
@@ -79,7 +91,7 @@ class Press(Step):
 class Upload(Step):
     verb = "upload"
     target: Target
-    files: tuple[str, ...]  # Relative to the uploads folder.
+    value: tuple[str, ...]  # Files, relative to the uploads folder.
 
 
 @dataclass(frozen=True)
@@ -115,11 +127,59 @@ class SignIn(Step):
     credential: str
 
 
+@dataclass(frozen=True)
+class Column:
+    field: str
+    header: str
+    match: str | None = None
+
+
+@dataclass(frozen=True)
+class Table(Step):
+    verb = "table"
+    target: Target
+    name: str
+    columns: tuple[Column, ...] = ()
+    only: Cells = ()  # The `where` of the job file.
+    whole: bool = False  # It fails if the page shows that there are more pages.
+
+
+# A loop's steps are a list, which `fill` leaves alone: each is filled when its turn comes.
+@dataclass(frozen=True)
+class Each(Step):
+    verb = "each"
+    target: Target
+    do: list[Step]
+    name: str | None = None  # The list that gets one item a row, made of what `do` reads.
+    only: Cells = ()
+    whole: bool = False
+
+
+@dataclass(frozen=True)
+class Pages(Step):
+    verb = "pages"
+    target: Target
+    do: list[Step]
+    max: int = 100
+    until_disabled: bool = False  # The last page has the target too, so it may never be missing.
+
+
+def every_step(steps: Sequence[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        if isinstance(step, Each | Pages):
+            yield from every_step(step.do)
+
+
+def captured_names(steps: Sequence[Step]) -> set[str]:
+    return {step.name for step in every_step(steps) if isinstance(step, Read | Table | Each) and step.name}
+
+
 def check_steps(steps: Sequence[Step], values: Values, base_url: str | None) -> None:
     """Raise `JobError` now for what would stop a step midway, perhaps after a write."""
     # "true" suits every place where a value that is yet to be read may stand.
-    assumed = {step.name: "true" for step in steps if isinstance(step, Read)} | dict(values)
-    for step in steps:
+    assumed = dict.fromkeys(names_in(list(steps)), "true") | dict(values)
+    for step in every_step(steps):
         try:
             filled = fill(step, assumed)
             if isinstance(filled, Check):

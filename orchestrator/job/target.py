@@ -14,7 +14,7 @@ ROLES = frozenset(
     toolbar tooltip tree treegrid treeitem
     """.split()  # noqa: SIM905
 )
-KINDS = ROLES | {"label", "text", "beside", "css"}
+KINDS = ROLES | {"label", "text", "beside", "column", "css"}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
@@ -12,6 +12,8 @@ from orchestrator.job.node import Node, quote, suggest
 
 RUN_DATE = "run.date"
 RUN_ID = "run.id"
+NEXT_PAGE = "page.next"
+ROW = "row."  # Followed by the name of a column.
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
 _NAME = re.compile(r"[^\W\d][\w-]*")
@@ -34,6 +36,9 @@ class Template(str):
     def fill(self, values: Values) -> str:
         def replace(placeholder: re.Match[str]) -> str:
             name = placeholder[1].strip()
+            if name not in values and name.startswith(ROW):
+                columns = ", ".join(known.removeprefix(ROW) for known in values if known.startswith(ROW))
+                raise ValueError(f"The row has no column {quote(name.removeprefix(ROW))}. It has: {columns}.")
             if name not in values:
                 raise ValueError(f"{{{{ {name} }}}} has no value, as the step that reads it was skipped.")
             return self.escape(values[name], placeholder.start())
@@ -102,6 +107,17 @@ def fill[T](subject: T, values: Values) -> T:
     return subject
 
 
+def names_in(subject: object) -> Iterator[str]:
+    """The name of each placeholder in `subject`, through tuples, lists and dataclasses."""
+    if isinstance(subject, Template):
+        yield from subject.names
+    elif isinstance(subject, tuple | list):
+        for item in subject:
+            yield from names_in(item)
+    elif dataclasses.is_dataclass(subject):
+        yield from names_in(list(vars(subject).values()))
+
+
 def parse_name(text: str) -> str:
     if not _NAME.fullmatch(text):
         raise ValueError(f"{quote(text)} can't be a name. Use letters, digits, _ and -, with a letter first.")
@@ -113,11 +129,12 @@ class Scope:
     """The names that a placeholder may use at one point of a job."""
 
     names: dict[str, None]  # An ordered set.
+    has_row: bool = False  # Which columns it has is known only on the page.
 
     def template[T: Template](self, node: Node, kind: Callable[[str], T]) -> T:
         template = kind(node.whole_text())
         for name in template.names:
-            if name not in self.names:
+            if name not in self.names and not (name.startswith(ROW) and self.has_row):
                 raise node.problem(
                     f"{quote('{{ ' + name + ' }}')} is not an input, nor read by an earlier step. "
                     + suggest(name, self.names, "Declare it under `inputs`.")

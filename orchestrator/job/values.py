@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
+from unicodedata import category
 
+from orchestrator.job.locales import Conventions, conventions_of
 from orchestrator.job.node import quote
 
 type Value = str | int | float | bool
@@ -20,11 +22,14 @@ _MONTH_NUMBERS = {
 }
 
 
-def parse_number(text: str) -> Decimal:
-    """`1234.5`, `1,234.50`, `1.234,5` and `12,5`, but neither `1,234` nor `1.234`."""
+def parse_number(text: str, locale: Conventions | None = None) -> Decimal:
+    """`1234.5`, `1,234.50`, `1.234,5` and `12,5`. Only a locale settles `1,234` and `1.234`."""
     digits = re.sub("^[-−+]", "", text.strip())
     sign = "-" if text.strip().startswith(("-", "−")) else ""
-    readings = {number for point in ".," if (number := _read_digits(digits, point)) is not None}
+    points = locale.point if locale else ".,"
+    readings = {number for point in points if (number := _read_digits(digits, point)) is not None}
+    if not readings and locale:
+        raise ValueError(f"{quote(text)} is not a number in {locale.name}, such as 12{locale.point}5.")
     if not readings:
         raise ValueError(f"{quote(text)} is not a number, such as 1234 or 12.5.")
     if len(readings) > 1:
@@ -40,21 +45,22 @@ def _read_digits(text: str, point: str) -> Decimal | None:
     """The number that `text` is where `point` sets off the decimals."""
     marks = _GROUP_MARKS.replace(point, "")
     grouped = rf"[1-9][0-9]{{0,2}}(?P<mark>[{marks}])[0-9]{{3}}(?:(?P=mark)[0-9]{{3}})*"
-    shape = rf"(?=.)(?P<whole>[0-9]*|{grouped})(?:[{point}](?P<part>[0-9]+))?"
+    in_lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if point == "." else ""
+    shape = rf"(?=.)(?P<whole>[0-9]*|{grouped}{in_lakhs})(?:[{point}](?P<part>[0-9]+))?"
     if len(text) > _MAX_DIGITS or not (found := re.fullmatch(shape, text)):
         return None
     return Decimal(f"{re.sub('[^0-9]', '', found['whole']) or 0}.{found['part'] or ''}")
 
 
-def parse_integer(text: str) -> int:
-    number = parse_number(text)
+def parse_integer(text: str, locale: Conventions | None = None) -> int:
+    number = parse_number(text, locale)
     if number != int(number):
         raise ValueError(f"{quote(text)} is not a whole number.")
     return int(number)
 
 
-def _parse_json_number(text: str) -> int | float:
-    number = parse_number(text)
+def _parse_json_number(text: str, locale: Conventions | None = None) -> int | float:
+    number = parse_number(text, locale)
     if number == int(number):
         return int(number)
     if Decimal(str(float(number))) != number:
@@ -69,27 +75,33 @@ def parse_boolean(text: str) -> bool:
         raise ValueError(f"{quote(text)} is neither true nor false.") from None
 
 
-def parse_date(text: str) -> date:
-    """`2027-01-31`, `31 Jan 2027`, `January 31, 2027` and `31/01/2027`, but not `01/02/2027`."""
+def parse_date(text: str, locale: Conventions | None = None) -> date:
+    """`2027-01-31`, `31 Jan 2027`, `January 31, 2027` and `31/01/2027`. A locale settles `01/02/2027`."""
+    months = _MONTH_NUMBERS | locale.months if locale else _MONTH_NUMBERS
     readings = set()
-    for year, month, day in _date_orders(text.strip().lower()):
+    for year, month, day in _date_orders(text.strip().lower(), locale.date_order if locale else None):
         try:
-            readings.add(date(int(year), _MONTH_NUMBERS.get(month) or int(month), int(day)))
+            readings.add(date(int(year), months.get(month) or int(month), int(day)))
         except ValueError:
             continue
     if not readings:
-        raise ValueError(f"{quote(text)} is not a date, such as 2027-01-31.")
+        where = f" in {locale.name}" if locale else ""
+        raise ValueError(f"{quote(text)} is not a date{where}, such as 2027-01-31.")
     if len(readings) > 1:
         raise ValueError(f"{quote(text)} is ambiguous: it may be {min(readings)} or {max(readings)}.")
     return readings.pop()
 
 
-def _date_orders(text: str) -> list[tuple[str, str, str]]:
-    if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text):
+def _date_orders(text: str, order: str | None) -> list[tuple[str, str, str]]:
+    """Each way to take `text` as a year, a month and a day."""
+    if found := re.fullmatch(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[.日]?", text):
         return [(found[1], found[2], found[3])]
-    if found := re.fullmatch(r"(\d\d?|[a-z]+)[-/.,\s]+(\d\d?|[a-z]+)[-/.,\s]+(\d{4})", text):
-        return [(found[3], found[1], found[2]), (found[3], found[2], found[1])]
-    return []
+    part, gap = r"(\d\d?|[^\W\d]+)", r"[-/.,\s]+(?:de )?"
+    if not (found := re.fullmatch(rf"{part}{gap}{part}{gap}(\d{{4}})", text)):
+        return []
+    first, second, year = found.groups()
+    orders = {"mdy": (year, first, second), "dmy": (year, second, first)}
+    return [orders[order]] if order in orders and (first + second).isdigit() else list(orders.values())
 
 
 # Each type that an input or a result's field can have, and its parser, which gives a JSON value.
@@ -100,6 +112,22 @@ PARSERS: dict[str, Callable[[str], Value]] = {
     "boolean": parse_boolean,
     "date": lambda text: parse_date(text).isoformat(),
 }
+
+
+def parse_shown(kind: str, text: str, locale_name: str | None) -> Value:
+    """What a page shows, as one of the types in `PARSERS`. A number may have a currency's symbol."""
+    if kind not in {"integer", "number", "date"}:
+        return PARSERS[kind](text)
+    locale = conventions_of(locale_name) if locale_name else None
+    if kind == "date":
+        return parse_date(text, locale).isoformat()
+    number = text.replace(currency_in(text), "", 1).strip()
+    return (parse_integer if kind == "integer" else _parse_json_number)(number, locale)
+
+
+def currency_in(text: str) -> str:
+    """The currency symbol before or after a number, if it has one."""
+    return next((char for char in text[:2].lstrip("-−+")[:1] + text[-1:] if category(char) == "Sc"), "")
 
 
 def as_text(value: object) -> str:

@@ -81,7 +81,7 @@ class StepRunner:
                     await driver.focus(ref)
                 await driver.press(step.key)
             case steps.Upload():
-                await driver.upload(ref, step.files)
+                await driver.upload(ref, step.value)
             case steps.Download():
                 await driver.download(ref, step.name)
 
