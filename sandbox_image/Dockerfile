@@ -15,8 +15,9 @@ RUN export APT_CONFIG=/tmp/apt/apt.conf DEBIAN_FRONTEND=noninteractive \
 
 COPY sandbox_image/ /opt/cordon/sandbox_image/
 WORKDIR /opt/cordon
-# The root is read-only at run time, so the byte code is written now.
-RUN python3 -c "import sandbox_image.main, sandbox_image.relay"
+# The root is read-only at run time, so the caches are written now. The fonts' must be in a later layer than the
+# fonts: a layer rounds the times that the cache records, and every start would then scan them again.
+RUN fc-cache --system-only --force && python3 -c "import sandbox_image.main, sandbox_image.relay"
 
 USER 65532:65532
 ENV HOME=/tmp LANG=C.UTF-8

@@ -27,7 +27,7 @@ FLAGS = (
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",
     "--disable-renderer-backgrounding",
-    "--disable-features=PaintHolding",
+    "--disable-features=PaintHolding,RenderDocument,SpareRendererForSitePerProcess",
 )
 
 

@@ -13,6 +13,8 @@ from typing import Any
 import docker
 import docker.errors
 
+from orchestrator.sandbox.programs import shared_programs
+
 OWNER_LABEL = "cordon.owner"
 RUN_LABEL = "cordon.run"
 
@@ -21,12 +23,12 @@ MAX_PROCESSES = 1024
 START_GRACE = 120  # seconds in which a container that was created must have started
 
 
-def create(
-    api: docker.APIClient, image: str, run_id: str, flags: list[str], environment: dict[str, str]
-) -> str:
+def create(api: docker.APIClient, image: str, run_id: str, flags: list[str], timezone: str) -> str:
+    details = api.inspect_image(image)  # type: ignore[no-untyped-call]
     hardening = api.create_host_config(
         network_mode="none",
         read_only=True,
+        mounts=shared_programs(api, details),
         tmpfs={"/tmp": "rw,noexec,nosuid,nodev,size=1g,mode=1777"},
         shm_size="512m",
         cap_drop=["ALL"],
@@ -40,10 +42,10 @@ def create(
         log_config=docker.types.LogConfig(type="none"),  # The output is the wire.
     )
     created = api.create_container(
-        image,
+        details["Id"],
         command=flags,
         name=name_of(run_id),
-        environment=environment,
+        environment={"TZ": timezone},
         labels={OWNER_LABEL: f"{_machine()}/{os.getpid()}", RUN_LABEL: run_id},
         # Together these set StdinOnce: standard input closes when the wire does.
         stdin_open=True,

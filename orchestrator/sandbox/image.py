@@ -14,7 +14,7 @@ from pathlib import Path
 import certifi
 import docker
 import docker.errors
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from orchestrator.errors import SetupError
 from orchestrator.sandbox import debian
@@ -40,7 +40,7 @@ def ensure_image(
 ) -> str:
     """Build the image unless it exists. `fresh` builds it again, with today's packages."""
     name = image_name(settings)
-    lock = FileLock(Path(tempfile.gettempdir(), f"cordon-image-{os.getuid()}.lock"))
+    lock = build_lock()
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -54,6 +54,10 @@ def ensure_image(
     finally:
         lock.release()
     return name
+
+
+def build_lock() -> BaseFileLock:
+    return FileLock(Path(tempfile.gettempdir(), f"cordon-image-{os.getuid()}.lock"))
 
 
 def exists(api: docker.APIClient, name: str) -> bool:

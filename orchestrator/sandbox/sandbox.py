@@ -112,7 +112,7 @@ class Sandbox:
                 self.image,
                 self._name,
                 _flags(plan.browser, key),
-                _environment(plan.browser),
+                plan.browser.timezone or "UTC",
             )
             try:
                 container_id = container.create(*arguments)
@@ -156,11 +156,6 @@ def _flags(browser: Browser, key: ec.EllipticCurvePrivateKey) -> list[str]:
         f"--lang={browser.locale or _LOCALE}",
         f"--accept-lang={browser.locale or _LOCALE}",
     ]
-
-
-def _environment(browser: Browser) -> dict[str, str]:
-    # Scripts format dates and numbers by LANG, not by Chromium's flags.
-    return {"TZ": browser.timezone or "UTC", "LANG": f"{(browser.locale or _LOCALE).replace('-', '_')}.UTF-8"}
 
 
 def _authorities(settings: Settings) -> bytes:

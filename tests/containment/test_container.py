@@ -54,9 +54,10 @@ def get(target, *hosts):
     return f"GET {target} HTTP/1.1\r\n" + "".join(f"Host: {host}\r\n" for host in hosts) + "\r\n"
 
 
-async def test_it_has_no_network_no_mount_and_no_privilege(session):
+async def test_it_has_no_network_no_host_folder_and_no_privilege(session):
     details = engine.connect().inspect_container(container.name_of(session.run_id))
-    assert (details["Mounts"], details["HostConfig"]["PortBindings"]) == ([], None)
+    assert not details["HostConfig"]["PortBindings"]
+    assert [(mount["Type"], mount["RW"]) for mount in details["Mounts"]] in ([], [("volume", False)])
     assert await run_inside(session, "ls", "/sys/class/net") == "lo"
     assert await run_inside(session, "id", "-u") == "65532"
     assert "Read-only" in await run_inside(session, "touch", "/opt/cordon/x")

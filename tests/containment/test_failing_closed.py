@@ -136,10 +136,10 @@ async def test_a_run_after_playwright_died_gets_a_new_one(site, settings, make_j
 
 def test_a_container_whose_owner_died_before_starting_it_is_reaped(settings, monkeypatch):
     api, name = engine.connect(), image.image_name(settings)
-    alive = container.create(api, name, f"alive-{os.getpid()}", [], {})
+    alive = container.create(api, name, f"alive-{os.getpid()}", [], "UTC")
     with monkeypatch.context() as patch:
         patch.setattr(os, "getpid", lambda: 2**22 + 1)  # Above any real process id.
-        orphan = container.create(api, name, "orphan-" + alive[:12], [], {})
+        orphan = container.create(api, name, "orphan-" + alive[:12], [], "UTC")
     try:
         container.reap(api)
         left = {found["Id"] for found in api.containers(all=True)}
