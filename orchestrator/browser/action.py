@@ -213,9 +213,9 @@ class Action:
             reason = "it would open another application or a local file"
             self.surroundings.refused(activity.refused_url, reason)
             self.news.tell(f"Refused {shorten(activity.refused_url, 200)}: {reason}.", fails_action=True)
-        if tab.frame_id in activity.arrived and (
-            cause := self.surroundings.failure(tab.address.partition("#")[0])
-        ):
+        cause = self.surroundings.failure(tab.address.partition("#")[0])
+        if tab.frame_id in activity.arrived and (cause or activity.shows_error):
+            cause = cause or f"the browser could not load it{f' (HTTP {self.status})' if self.status else ''}"
             self.lines.clear()
             self.news.tell(f"{shorten(tab.address, 300)} did not open: {cause}", fails_action=True)
         if not self.news.has_failed and (self._expects_download or activity.was_aborted):

@@ -158,7 +158,7 @@ class Downloads:
         return name_for_content(transfer.name, head, types), digest.hexdigest(), size
 
     async def _chunks(self, transfer: Transfer) -> AsyncIterator[bytes]:
-        # Chromium puts an empty file in the download's place first, and a reader that comes too soon follows that.
+        # Chromium first holds the file's place with an empty one, which a hasty reader would follow.
         with suppress(TimeoutError):
             await asyncio.wait_for(transfer.is_over.wait(), HEAD_START)
         source = self._files.fetch(transfer.guid, transfer.is_over)

@@ -213,6 +213,10 @@ class Driver:
     async def scroll_to(self, ref: str, tab: str | None = None) -> str:
         return await self._act(tab, lambda action: pointer.scroll_to(action, action.resolve(ref)))
 
+    async def focus(self, ref: str) -> str:
+        """Give an element the keyboard, without clicking it."""
+        return await self._act(None, lambda action: keyboard.focus_on(action, action.resolve(ref)))
+
     async def type(self, text: str, tab: str | None = None) -> str:
         return await self._act(tab, lambda action: keyboard.type_text(action, text))
 

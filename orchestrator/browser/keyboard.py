@@ -10,10 +10,18 @@ from playwright.async_api import Page
 
 from orchestrator.browser.action import Action, Report
 from orchestrator.browser.keys import Chord, leaves_text_alone, parse_keys
+from orchestrator.browser.world import Handle
 from orchestrator.errors import ActionError
 
 MAX_KEYED_TEXT = 200  # Longer text goes in at once, like a paste.
 _KEY_OF_CHARACTER = {"\n": "Enter", "\t": "Tab"}
+
+
+async def focus_on(action: Action, handle: Handle) -> None:
+    subject = await handle.world.call("planFocus", id=handle.id)
+    await action.watch_from(handle.world)
+    async with action.performing(subject, is_text=True):
+        await handle.world.call("takeFocus", id=handle.id)
 
 
 async def type_text(action: Action, text: str) -> None:

@@ -15,6 +15,7 @@ from orchestrator.browser.world import DocumentGone, Handle, Refs, World, defuse
 
 BLANK = "about:blank"
 MAX_CONSOLE_LINES = 200
+PROBE_INTERVAL = 0.25
 _PAGE_SCHEMES = ("http:", "https:", "about:", "blob:", "data:", "javascript:")
 
 type Event = dict[str, Any]
@@ -27,6 +28,7 @@ class Activity:
     navigating: set[str] = field(default_factory=set)  # Frame ids, as in `arrived`.
     arrived: set[str] = field(default_factory=set)
     was_aborted: bool = False  # A navigation ended with no new page: a download, or a 204.
+    shows_error: bool = False  # The browser's own error page.
     opens_tab: bool = False
     file_chooser: tuple[CDPSession, int] | None = None
     refused_url: str | None = None
@@ -53,6 +55,7 @@ class Tab:
         self._pulse = pulse
         self._worlds: dict[str, World] = {}
         self._remote_sessions: dict[Frame, tuple[str, CDPSession]] = {}
+        self._starts = 0
         self._starting = asyncio.Lock()
         page.on("crash", self._on_crash)
 
@@ -85,12 +88,24 @@ class Tab:
     async def main(self) -> World:
         """The top document, once any navigation under way has brought it."""
         while True:
-            await self._pulse.until(lambda: not self.is_navigating)
+            await self._await_arrival()
             try:
                 return await self.world_of(self.frame_id, None)
             except DocumentGone:
                 if self.page.is_closed():
                     raise
+
+    async def _await_arrival(self) -> None:
+        """Some navigations end with no event. The browser holds calls back during one, so an answer tells."""
+        starts_at_last_answer = None
+        while self.is_navigating and not await self._pulse.within(
+            PROBE_INTERVAL, lambda: not self.is_navigating
+        ):
+            with suppress(PlaywrightError):
+                await self.session.send("Runtime.evaluate", {"expression": "0"})
+            if starts_at_last_answer == self._starts:
+                self._on_stopped({"frameId": self.frame_id})
+            starts_at_last_answer = self._starts
 
     def has_world(self, frame_id: str) -> bool:
         return frame_id in self._worlds and not self._worlds[frame_id].is_gone
@@ -156,10 +171,11 @@ class Tab:
         if event["disposition"] != "currentTab":
             self._on_window(event["url"])
         elif not self._is_external(event["url"]) and event["url"].startswith("http"):
-            self.activity.navigating.add(event["frameId"])
+            self._on_started(event)
 
     def _on_started(self, event: Event) -> None:
         if not self._is_external(event["url"]):
+            self._starts += event["frameId"] == self.frame_id
             self.activity.navigating.add(event["frameId"])
 
     def _on_window(self, url: str) -> None:
@@ -176,6 +192,7 @@ class Tab:
         self._replace_document(frame["id"])
         if "parentId" not in frame:
             self.title = ""
+            self.activity.shows_error = "unreachableUrl" in frame
             self.address = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
             self.record_navigation()
 

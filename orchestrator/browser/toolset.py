@@ -49,6 +49,7 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
         self._driver = driver
         self._tabs = driver.stage.tabs
         self._surroundings = driver.surroundings
+        self._is_recorded = False
         plan = driver.plan
         super().__init__(
             configs={
@@ -67,10 +68,14 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
     ) -> BetaBrowserMemberResult:
         with self._refusals(name, input.to_dict()):
             result = await super().execute(context, name, input)
-            self._surroundings.record("tool_call", tool=name, input=input.to_dict(), error=None)
+        self._record(name, input.to_dict(), None)
         return result
 
     async def _browser_state(self, context: Context) -> BetaBrowserState:
+        # Every call ends here, also one that the SDK refused before any of our hooks saw it.
+        if not self._is_recorded and context.tool_use:
+            self._record(context.tool_use.name, context.tool_use.input, "not permitted, or malformed")
+        self._is_recorded = False
         changes = cast(Any, self._driver.stage.news.take_changes())
         return BetaBrowserState.construct(tabs=self._entries(), state_changes=changes)
 
@@ -95,13 +100,17 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
     def _refusals(self, name: str, given: dict[str, object]) -> Iterator[None]:
         """Put a call that fails on the record, and give the model its message as it is."""
         try:
-            try:
-                yield
-            except CordonError as error:
-                self._surroundings.record("tool_call", tool=name, input=given, error=str(error))
-                raise
+            yield
         except CordonError as error:
+            self._record(name, given, str(error))
             raise ToolError(str(error)) from error
+        except BaseException:
+            self._record(name, given, "interrupted")
+            raise
+
+    def _record(self, name: str, given: object, error: str | None) -> None:
+        self._is_recorded = True
+        self._surroundings.record("tool_call", tool=name, input=given, error=error)
 
     async def navigate(
         self, context: Context, input: beta.BetaBrowserNavigateInput

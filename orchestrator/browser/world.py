@@ -17,7 +17,9 @@ from orchestrator.text import shorten
 if TYPE_CHECKING:
     from orchestrator.browser.tab import Tab
 
-READER_FILES = "dom visibility names tree refs lines text find locate pointer forms watch calls"
+READER_FILES = (
+    "dom visibility names tree refs lines text find locate pointer focus choices forms watch report calls"
+)
 MAX_FRAME_DEPTH = 8
 MAX_FRAMES_IN_DOCUMENT = 50
 _MAX_SHADOW_PROBES = 8

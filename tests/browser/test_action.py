@@ -177,6 +177,12 @@ async def test_keys(model):
     assert await model.call("javascript_exec", text="held") == "Shift"
 
 
+async def test_a_step_can_focus_without_clicking(model):
+    await model.show("<input><button onclick='this.after(event.detail)'>Go</button>")
+    assert await model.driver.focus(await model.ref("Go")) == ""
+    assert await model.driver.press("Enter") == 'New: "0"'
+
+
 async def test_wait_tells_what_happened_meanwhile(model):
     await model.show("<p id=p></p><button onclick='setTimeout(() => p.append(`Ready`), 800)'>Go</button>")
     await model.click("Go")
@@ -225,6 +231,22 @@ async def test_an_answer_with_no_page_leaves_the_page(model, site):
     assert await model.click("Nothing") == "Clicked."
     with pytest.raises(Refused, match="sent no page"):
         await model.go("/empty")
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<form action=/x><button>Go</button></form><script>navigation.onnavigate = () => false</script>",
+        "<form action=/never id=f></form><button onclick='f.submit(); stop()'>Go</button>",
+        "<img src=/never-drawn><a href=/no-content>Go</a>",
+        "<button onclick='document.write(`<button>Go</button>`)'>Go</button>",
+    ],
+)
+async def test_a_navigation_that_ends_with_no_event_is_not_waited_for(model, site, html):
+    site.page("/no-content", Reply(204))
+    await model.show(html)
+    await model.click('"Go"')
+    assert '"Go"' in await model.read()
 
 
 async def test_a_refused_write_fails_the_click_and_keeps_the_form(model, other):

@@ -7,6 +7,7 @@ import pytest
 
 from orchestrator.demo.pdf import text_pdf
 from orchestrator.errors import ActionError
+from proxy_addons.masking import MASK
 from tests.browser.model import Refused, ref_in, target
 from tests.support.web import Drop, Reply, redirect
 
@@ -128,6 +129,13 @@ async def test_a_refused_file_leaves_nothing(model, site, folder, name, body, co
     with pytest.raises(Refused, match=complaint):
         await model.click("Get")
     assert files() == before
+
+
+async def test_a_file_in_which_the_gate_masked_a_secret_is_not_kept(model, site, monkeypatch):
+    assert "Downloaded" in await model.go(site.page("/plain", attachment("plain.csv", f"a,{MASK}")))
+    monkeypatch.setattr(type(model.driver.surroundings), "has_masked", True)
+    with pytest.raises(Refused, match="holds a secret"):
+        await model.go(site.page("/echo", attachment("echo.csv", f"b,{MASK}")))
 
 
 async def test_without_downloads_a_file_is_refused(open_model, site):

@@ -8,7 +8,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from orchestrator.browser.stage import TIME_LIMIT
 from tests.browser.model import Refused
-from tests.support.web import Reply
+from tests.support.web import Reply, Website
 
 
 @pytest.fixture
@@ -56,6 +56,14 @@ async def test_a_page_that_never_ends_can_still_be_read(impatient, site):
     with pytest.raises(Refused, match="did not finish"):
         await impatient.go(site.page("/endless", Reply(body=chunks())))
     assert "The first part" in await impatient.read()
+
+
+async def test_a_site_that_is_down(open_model, site):
+    with Website("portal.test") as gone:
+        pass
+    async with open_model(sites={site.origin: "read", gone.origin: "read"}) as model:
+        with pytest.raises(Refused, match="did not open"):
+            await model.go(gone.url())
 
 
 async def test_a_crashed_tab_is_replaced(model):

@@ -45,6 +45,13 @@ async def test_a_popup_becomes_the_active_tab(model, other, html, member):
     assert "Open" in await model.read()
 
 
+async def test_a_popup_that_its_opener_writes(model):
+    await model.show("<button onclick='window.open().document.write(`<h1>Receipt</h1>`)'>Open</button>")
+    assert 'heading "Receipt"' in await model.click("Open")
+    await model.call("screenshot", tab_id=model.tabs[0]["tab_id"])
+    assert model.content[0]["type"] == "image"
+
+
 async def test_a_popup_on_an_unlisted_site_is_closed(model):
     with Website("unlisted.test") as unlisted:
         await model.show(f"<a href={unlisted.url()} target=_blank>Open</a>")

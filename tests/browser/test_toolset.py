@@ -94,5 +94,6 @@ async def test_actions_apply_per_site_and_every_call_is_recorded(open_model, sit
         assert "Hit" not in await model.read()
     events = [json.loads(line) for line in (model.session.run_dir / "audit.jsonl").read_text().splitlines()]
     clicks = [event for event in events if event["event"] == "tool_call" and event["tool"] == "left_click"]
+    assert any(event.get("tool") == "javascript_exec" and event["error"] for event in events)
     assert [bool(click["error"]) for click in clicks] == [False, True]
     assert [event["url"] for event in events if event["event"] == "navigation"][1:] == [other.url("/look")]

@@ -1,14 +1,44 @@
 // What the host may call. The reader's files are joined into one function body, which this file ends.
 
 const CALLS = {
-  aim, aimAtFocus, aimAtPoint, aimThroughFrame, commitText, find, findOption, frames, giveUp, locate, pageText, planInput,
-  planUpload, read, scrollToElement, selectText, setValue, settle, stirred, textOf, verifyChoice, verifyInput,
+  aim,
+  aimAtFocus,
+  aimAtPoint,
+  aimThroughFrame,
+  commitText,
+  find,
+  findOption,
+  frames,
+  giveUp,
+  locate,
+  pageText,
+  planFocus,
+  planInput,
+  planUpload,
+  read,
+  scrollToElement,
+  selectText,
+  setValue,
+  settle,
+  stirred,
+  takeFocus,
+  textOf,
+  verifyChoice,
+  verifyInput,
   begin: () => beginAction(null, false),
   isAmbient: ({ url }) => askTracker("isAmbient", url) === true,
 };
 
 // For a caller's own function: see `Driver.run_in_frames`.
-const TOOLS = { selectAll, isShown, isSecret, isDisabled, roleOf, ref: refOf, nameOf: (element) => itemOf(element).name };
+const TOOLS = {
+  selectAll,
+  isShown,
+  isSecret,
+  isDisabled,
+  roleOf,
+  ref: refOf,
+  nameOf: (element) => itemOf(element).name,
+};
 
 async function answer(compute) {
   refresh();
@@ -20,7 +50,9 @@ async function answer(compute) {
     reply = { refusal: error.message };
   }
   forgetMeasurements();
-  return JSON.stringify({ ...reply, suspects: suspectHosts.length }, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
+  return JSON.stringify({ ...reply, suspects: suspectHosts.length }, (_, value) =>
+    typeof value === "string" ? value.toWellFormed() : value,
+  );
 }
 
 return {

@@ -42,8 +42,11 @@ function parentOf(node) {
 function childrenOf(element, tag = tagOf(element)) {
   if (tag === "slot" && element.assignedNodes?.().length) return element.assignedNodes();
   const children = [];
-  for (let child = firstChildOf(shadowOf(element) ?? element); child; child = nextSiblingOf(child)) children.push(child);
-  return tag === "details" && !element.open ? children.filter((child) => child.localName === "summary") : children;
+  for (let child = firstChildOf(shadowOf(element) ?? element); child; child = nextSiblingOf(child))
+    children.push(child);
+  return tag === "details" && !element.open
+    ? children.filter((child) => child.localName === "summary")
+    : children;
 }
 
 function closest(node, test) {
@@ -65,7 +68,8 @@ function selectAll(selector, root = document) {
 
 function descend(pick) {
   let element = pick(document);
-  for (let inner; element && shadowOf(element) && (inner = pick(shadowOf(element))) && inner !== element; ) element = inner;
+  for (let inner; element && shadowOf(element) && (inner = pick(shadowOf(element))) && inner !== element; )
+    element = inner;
   return element;
 }
 
@@ -74,13 +78,17 @@ const elementAt = (x, y) => descend((root) => root.elementFromPoint(x, y));
 const isFrame = (element) => element instanceof HTMLIFrameElement || element instanceof HTMLFrameElement;
 
 // Controls, direction overrides, zero-width characters, icon-font glyphs and Unicode's invisible tags.
-const UNSEEN = /[\0-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ue000-\uf8ff\ufeff\u{e0000}-\u{e0fff}]/gu;
+const UNSEEN =
+  /[\0-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ue000-\uf8ff\ufeff\u{e0000}-\u{e0fff}]/gu;
 
 const tidy = (text) => text.replace(UNSEEN, "").replace(/\s+/g, " ").trim();
 const shorten = (text, limit) => (text.length > limit ? `${text.slice(0, limit)}…` : text);
 const quote = (text) => JSON.stringify(text.replace(UNSEEN, "").replace(/[\u2028\u2029]/g, "\n"));
 /** A label without the colon or asterisk that forms hang on it. */
-const bare = (text) => tidy(text).normalize().replace(/^\* ?|[\s:：*]+$/g, "");
+const bare = (text) =>
+  tidy(text)
+    .normalize()
+    .replace(/^\* ?|[\s:：*]+$/g, "");
 
 // Whatever is measured holds only until the page runs again, so each call from the host starts afresh.
 const memos = [];

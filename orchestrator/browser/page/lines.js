@@ -4,26 +4,33 @@ const MAX_VALUE = 300;
 const MAX_OPTIONS = 15;
 const MAX_SPAN = 20;
 const TABLE_ROLES = words("table grid treegrid");
-const WORTH_A_LINE_ONLY_IF_NAMED = words("banner complementary contentinfo form group region tabpanel toolbar");
+const WORTH_A_LINE_ONLY_IF_NAMED = words(
+  "banner complementary contentinfo form group region tabpanel toolbar",
+);
 
 const titleOf = ({ role, name }) => (name ? `${role} ${quote(name)}` : role);
 
 function optionsNote(options, limit) {
-  const labels = options.slice(0, limit).map((option) => quote(shorten(optionLabel(option) || option.value, MAX_NAME)));
+  const labels = options
+    .slice(0, limit)
+    .map((option) => quote(shorten(optionLabel(option) || option.value, MAX_NAME)));
   const more = options.length > limit ? ` and ${options.length - limit} more (read this ref)` : "";
   return labels.length ? `options: ${labels.join(", ")}${more}` : "";
 }
 
 function valueNotes({ element, role }, inFull) {
   if (isSecret(element)) return ["password", element.value ? "filled" : "empty"];
-  if (role === "progressbar") return [`value=${quote(String(element.getAttribute("aria-valuenow") ?? element.value ?? ""))}`];
+  if (role === "progressbar")
+    return [`value=${quote(String(element.getAttribute("aria-valuenow") ?? element.value ?? ""))}`];
   if (!FIELD_ROLES.has(role) && !isSelect(element) && !isFileInput(element)) return [];
   const value = shownValue(element);
   const notes = [value && `value=${quote(inFull ? value : shorten(value, MAX_VALUE))}`];
   if (!inFull && value.length > MAX_VALUE) notes.push("(read this ref for all of it)");
   if (isFileInput(element)) notes.unshift("file");
-  if (isInput(element) && FORMAT_OF_INPUT.has(element.type)) notes.push(`format=${FORMAT_OF_INPUT.get(element.type)}`);
-  if (isInput(element) && element.type === "range") notes.push(`range=${Number(element.min)}..${Number(element.max || 100)}`);
+  if (isInput(element) && FORMAT_OF_INPUT.has(element.type))
+    notes.push(`format=${FORMAT_OF_INPUT.get(element.type)}`);
+  if (isInput(element) && element.type === "range")
+    notes.push(`range=${Number(element.min)}..${Number(element.max || 100)}`);
   if (element.multiple) notes.push("multiple");
   return notes;
 }
@@ -33,10 +40,18 @@ function headOf(item, { inFull = false, withOptions = true } = {}) {
   const { element, role, name } = item;
   const parts = [titleOf(item), `[${refOf(item.target ?? element)}]`, ...valueNotes(item, inFull)];
   if (isControl(item) || role === "row") parts.push(...statesOf(element, role));
-  if (role === "link" && inFull) parts.push(`href=${quote(shorten(element.getAttribute("href") ?? "", MAX_VALUE))}`);
-  else if (!name && !item.items && !isNativeField(element) && hintOf(element)) parts.push(`hint=${quote(shorten(hintOf(element), 60))}`);
+  if (role === "link" && inFull)
+    parts.push(`href=${quote(shorten(element.getAttribute("href") ?? "", MAX_VALUE))}`);
+  else if (!name && !item.items && !isNativeField(element) && hintOf(element))
+    parts.push(`hint=${quote(shorten(hintOf(element), 60))}`);
   const options = isSelect(element) ? element.options : isInput(element) ? element.list?.options : null;
-  if (options && withOptions) parts.push(optionsNote([...options].filter((option) => !option.hidden), inFull ? Infinity : MAX_OPTIONS));
+  if (options && withOptions)
+    parts.push(
+      optionsNote(
+        [...options].filter((option) => !option.hidden),
+        inFull ? Infinity : MAX_OPTIONS,
+      ),
+    );
   return parts.filter(Boolean).join(" ");
 }
 
@@ -44,10 +59,19 @@ function headOf(item, { inFull = false, withOptions = true } = {}) {
 function withoutRepeats(items, parent) {
   const says = (item, text) => item && !isText(item) && !item.drawn && item.name === bare(text);
   return items.filter((item, index) => {
-    if (item.role === "heading") return !(parent?.name && parent.name === flatText(item.items) && !holds(item.items, isControl));
-    if (item.role === "img") return ![items[index - 1], items[index + 1]].some((other) => other && item.name === (other.text ?? other.drawn));
+    if (item.role === "heading")
+      return !(parent?.name && parent.name === flatText(item.items) && !holds(item.items, isControl));
+    if (item.role === "img")
+      return ![items[index - 1], items[index + 1]].some(
+        (other) => other && item.name === (other.text ?? other.drawn),
+      );
     if (!isText(item)) return true;
-    return !(item.isLabel || item.text === parent?.name || says(items[index + 1], item.text) || says(items[index - 1], item.text));
+    return !(
+      item.isLabel ||
+      item.text === parent?.name ||
+      says(items[index + 1], item.text) ||
+      says(items[index - 1], item.text)
+    );
   });
 }
 
@@ -63,13 +87,21 @@ class Outline {
 
   /** Items side by side on one line. Within a table's cell, text needs no quotes. */
   inline(items, inCell, parent) {
-    return withoutRepeats(items, parent).map((item) => {
-      if (isText(item)) return inCell ? item.text.replace(/[|"]/g, "\\$&") : quote(item.text);
-      const inside = item.items ? this.inline(item.items, inCell, item) : "";
-      if (item.role === "img") return titleOf(item);
-      const hasHead = isControl(item) || item.role === "progressbar";
-      return [hasHead && headOf(item, { withOptions: !inCell || !this.repeatsOptions(item.element) }), inside].filter(Boolean).join(" ");
-    }).filter(Boolean).join(" ");
+    return withoutRepeats(items, parent)
+      .map((item) => {
+        if (isText(item)) return inCell ? item.text.replace(/[|"]/g, "\\$&") : quote(item.text);
+        const inside = item.items ? this.inline(item.items, inCell, item) : "";
+        if (item.role === "img") return titleOf(item);
+        const hasHead = isControl(item) || item.role === "progressbar";
+        return [
+          hasHead && headOf(item, { withOptions: !inCell || !this.repeatsOptions(item.element) }),
+          inside,
+        ]
+          .filter(Boolean)
+          .join(" ");
+      })
+      .filter(Boolean)
+      .join(" ");
   }
 
   /** A column of selects lists its options once. */
@@ -86,12 +118,20 @@ class Outline {
     const shown = cells.map((items, index) => {
       const [only] = items;
       // A row's checkbox is commonly named after the row, which this line spells out anyway.
-      if (items.length === 1 && TOGGLE_ROLES.has(only.role) && texts.some((text, other) => other !== index && text.length > 2 && only.name.includes(text))) {
+      if (
+        items.length === 1 &&
+        TOGGLE_ROLES.has(only.role) &&
+        texts.some((text, other) => other !== index && text.length > 2 && only.name.includes(text))
+      ) {
         return this.inline([{ ...only, name: "" }], true);
       }
       const next = cells[index + 1]?.[0];
-      const isLabel = !hasColumns && next && !next.drawn && next.name === bare(texts[index]) && !holds(items, isControl);
-      const spanned = hasColumns && index + 1 < cells.length ? Math.min(row.items[index].element.colSpan ?? 1, MAX_SPAN) : 1;
+      const isLabel =
+        !hasColumns && next && !next.drawn && next.name === bare(texts[index]) && !holds(items, isControl);
+      const spanned =
+        hasColumns && index + 1 < cells.length
+          ? Math.min(row.items[index].element.colSpan ?? 1, MAX_SPAN)
+          : 1;
       return isLabel ? "" : this.inline(items, true) + " |".repeat(spanned - 1);
     });
     if (!shown.some(Boolean)) return "";
@@ -108,12 +148,20 @@ class Outline {
   add(item, level, parent) {
     const { role, items } = item;
     // A tab or menu item that is nothing but a link is told once, with the link's ref.
-    if (isControl(item) && items?.length === 1 && items[0].role === "link" && items[0].drawn && [items[0].name, ""].includes(item.name)) {
+    if (
+      isControl(item) &&
+      items?.length === 1 &&
+      items[0].role === "link" &&
+      items[0].drawn &&
+      [items[0].name, ""].includes(item.name)
+    ) {
       const [{ name, element }] = items;
-      if (statesOf(item.element, role).length) return this.add({ ...item, items: undefined, name, target: element }, level, parent);
+      if (statesOf(item.element, role).length)
+        return this.add({ ...item, items: undefined, name, target: element }, level, parent);
       return this.add(items[0], level, parent);
     }
-    const isOneLine = !items || role === "heading" || ((role === "row" || role === "listitem") && fitsOneLine(item));
+    const isOneLine =
+      !items || role === "heading" || ((role === "row" || role === "listitem") && fitsOneLine(item));
     if (isText(item) && /^[|/·•›»]$/.test(item.text)) return;
     if (!isOneLine) return this.addGroup(item, level, parent);
     if (this.onScreenOnly && item.place !== ON_SCREEN) return void this.offScreen[item.place]++;
@@ -128,23 +176,40 @@ class Outline {
     if (role === "iframe") return `${titleOf(item)} [${refOf(item.element)}]${frameMarkOf(item.element)}`;
     if (role === "img" && item.name) return titleOf(item);
     if (role === "heading") return `heading ${this.inline(items, false)}`;
-    if (role === "listitem") return (withoutRepeats(items).length > 1 ? "- " : "") + this.inline(items, false);
+    if (role === "listitem")
+      return (withoutRepeats(items).length > 1 ? "- " : "") + this.inline(items, false);
     return headOf(item, { inFull: this.inFull });
   }
 
   addGroup(item, level, parent) {
     const { role, items, name } = item;
-    const isLayout = TABLE_ROLES.has(role) && !name && !items.some((row) => row.role === "skipped" || (row.role === "row" && fitsOneLine(row)));
+    const isLayout =
+      TABLE_ROLES.has(role) &&
+      !name &&
+      !items.some((row) => row.role === "skipped" || (row.role === "row" && fitsOneLine(row)));
     const onlyWraps = isControl(item) && !name && isControl(items[0]) && !statesOf(item.element, role).length;
-    const isMere = onlyWraps || role === "row" || role === "listitem" || CELL_ROLES.has(role) || isLayout || (!name && WORTH_A_LINE_ONLY_IF_NAMED.has(role));
+    const isMere =
+      onlyWraps ||
+      role === "row" ||
+      role === "listitem" ||
+      CELL_ROLES.has(role) ||
+      isLayout ||
+      (!name && WORTH_A_LINE_ONLY_IF_NAMED.has(role));
     if (isMere) return this.addAll(items, level, role === "row" ? parent : undefined);
     const isTall = TABLE_ROLES.has(role) && items.length > 10;
-    const head = headOf(item) + (isTall ? ` ${items.filter((row) => row.role === "row" || row.role === "skipped").length} rows` : "");
+    const head =
+      headOf(item) +
+      (isTall ? ` ${items.filter((row) => row.role === "row" || row.role === "skipped").length} rows` : "");
     const start = this.lines.length;
     if (level + 1 >= this.depth) return this.push(`${head} (read this ref for what is inside)`, level);
     this.push(head, level);
     // Rows mean little without the header, even when it has scrolled away.
-    const header = TABLE_ROLES.has(role) && this.onScreenOnly && item.place === ON_SCREEN && items[0].role === "skipped" && hasColumns(item);
+    const header =
+      TABLE_ROLES.has(role) &&
+      this.onScreenOnly &&
+      item.place === ON_SCREEN &&
+      items[0].role === "skipped" &&
+      hasColumns(item);
     if (header) this.push(this.lineOf(itemOf(items[0].element), item), level + 1);
     this.addAll(header ? items.slice(1) : items, level + 1, item);
     const isEmpty = this.lines.length === start + 1;
@@ -156,9 +221,15 @@ class Outline {
   }
 
   toString() {
-    const sides = [[-1, "above"], [1, "below or beside"]].filter(([side]) => this.offScreen[side]);
+    const sides = [
+      [-1, "above"],
+      [1, "below or beside"],
+    ].filter(([side]) => this.offScreen[side]);
     const counts = sides.map(([side, where]) => `${this.offScreen[side]} ${where}`).join(", ");
-    return [...this.lines, ...(counts ? [`(Lines off screen: ${counts}. Scroll, or read with filter "all".)`] : [])].join("\n");
+    return [
+      ...this.lines,
+      ...(counts ? [`(Lines off screen: ${counts}. Scroll, or read with filter "all".)`] : []),
+    ].join("\n");
   }
 }
 
@@ -166,24 +237,45 @@ const MAX_PARTS_IN_LIST_ITEM = 8;
 const MAX_PARTS_IN_CELL = 25;
 
 function fitsOneLine({ role, items }) {
-  if (role === "row") return !holds(items, (item) => isBlock(item) || item.role === "skipped" || item.items?.length > MAX_PARTS_IN_CELL);
-  return items.length <= MAX_PARTS_IN_LIST_ITEM && !holds(items, (item) => isBlock(item) || item.role === "skipped" || item.role === "listitem" || GROUP_ROLES.has(item.role));
+  if (role === "row")
+    return !holds(
+      items,
+      (item) => isBlock(item) || item.role === "skipped" || item.items?.length > MAX_PARTS_IN_CELL,
+    );
+  return (
+    items.length <= MAX_PARTS_IN_LIST_ITEM &&
+    !holds(
+      items,
+      (item) =>
+        isBlock(item) || item.role === "skipped" || item.role === "listitem" || GROUP_ROLES.has(item.role),
+    )
+  );
 }
 
 /** Whether a table's cells line up under headers, so that an empty one has to keep its place. */
 const hasColumns = (table) => tableHasColumns(table.element);
 const tableHasColumns = memoized((table) => {
   const first = table.querySelector("tr, [role=row]");
-  return Boolean(first) && (first.childElementCount > 2 || (first.childElementCount === 2 && !first.querySelector("td")));
+  return (
+    Boolean(first) &&
+    (first.childElementCount > 2 || (first.childElementCount === 2 && !first.querySelector("td")))
+  );
 });
 
 function read({ id, filter, depth }) {
   if (id === null) {
     const onScreenOnly = filter !== "all";
-    return String(new Outline({ onScreenOnly, controlsOnly: filter === "interactive", depth }).addAll(pageItems(onScreenOnly), 0));
+    const outline = new Outline({ onScreenOnly, controlsOnly: filter === "interactive", depth }).addAll(
+      pageItems(onScreenOnly),
+      0,
+    );
+    if (modalDialog()) outline.push("(This dialog blocks the rest of the page. Escape may close it.)", 0);
+    return String(outline);
   }
   const element = elementOf(id);
   const items = isNativeField(element) ? [itemOf(element)] : itemsOf(element);
   const inFull = items.length === 1 && !items[0].items;
-  return String(new Outline({ controlsOnly: filter === "interactive", depth: depth + 1, inFull }).addAll(items, 0));
+  return String(
+    new Outline({ controlsOnly: filter === "interactive", depth: depth + 1, inFull }).addAll(items, 0),
+  );
 }

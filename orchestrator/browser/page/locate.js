@@ -2,7 +2,13 @@
 
 const MAX_LISTED = 8;
 const MAX_NEARBY = 2000;
-const SAME_ROLES = [words("textbox searchbox spinbutton"), words("combobox listbox"), TABLE_ROLES, CELL_ROLES, words("dialog alertdialog")];
+const SAME_ROLES = [
+  words("textbox searchbox spinbutton"),
+  words("combobox listbox"),
+  TABLE_ROLES,
+  CELL_ROLES,
+  words("dialog alertdialog"),
+];
 
 // How closely a name matches, best first.
 const [EXACT, CASELESS, PART] = [0, 1, 2];
@@ -17,13 +23,29 @@ function closeness(names, sought, allowPart) {
 function namesOf(item, headingBefore) {
   const { element, role } = item;
   const names = [item.name, item.drawn];
-  if (isControl(item)) names.push(authoredName(element), element.getAttribute("title"), element.getAttribute("placeholder"), ...labelsOf(element).map(labelText));
-  if (item.items && !TABLE_ROLES.has(role) && (!GROUP_ROLES.has(role) || role === "alert" || role === "status")) names.push(flatText(item.items));
+  if (isControl(item))
+    names.push(
+      authoredName(element),
+      element.getAttribute("title"),
+      element.getAttribute("placeholder"),
+      ...labelsOf(element).map(labelText),
+    );
+  if (
+    item.items &&
+    !TABLE_ROLES.has(role) &&
+    (!GROUP_ROLES.has(role) || role === "alert" || role === "status")
+  )
+    names.push(flatText(item.items));
   if (GROUP_ROLES.has(role) && !item.name) names.push(headingBefore);
   return names.filter(Boolean).map(bare);
 }
 
-const isField = ({ role, element }) => FIELD_ROLES.has(role) || TOGGLE_ROLES.has(role) || role === "listbox" || role === "radiogroup" || isFileInput(element);
+const isField = ({ role, element }) =>
+  FIELD_ROLES.has(role) ||
+  TOGGLE_ROLES.has(role) ||
+  role === "listbox" ||
+  role === "radiogroup" ||
+  isFileInput(element);
 
 /** The element that shows the value for a label: the next cell, definition or sibling that says something. */
 function valueBeside(label) {
@@ -41,7 +63,9 @@ function valueBeside(label) {
 function textAfter({ text, element }, label) {
   if (!text?.toLowerCase().startsWith(label.toLowerCase())) return "";
   const rest = text.slice(label.length);
-  const isSetApart = /^ ?[:：]/.test(rest) || [...element.children].some((child) => bare(drawnText(child)).toLowerCase() === label.toLowerCase());
+  const isSetApart =
+    /^ ?[:：]/.test(rest) ||
+    [...element.children].some((child) => bare(drawnText(child)).toLowerCase() === label.toLowerCase());
   return isSetApart ? rest.replace(/^[\s:：]+/, "") : "";
 }
 
@@ -56,15 +80,19 @@ function* namedElements(kind, value) {
       const rest = kind === "beside" && textAfter(item, value);
       if (text) yield [{ element, rest }, [rest ? text.slice(0, value.length) : bare(text)], "text"];
     } else if (role && (kind !== "label" || isField(item))) {
-      const isSought = kind === "label" || role === kind || SAME_ROLES.some((same) => same.has(kind) && same.has(role));
-      if (isSought || isControl(item)) yield [item, [...namesOf(item, heading), ...(value ? [] : [""])], isSought ? kind : role];
+      const isSought =
+        kind === "label" || role === kind || SAME_ROLES.some((same) => same.has(kind) && same.has(role));
+      if (isSought || isControl(item))
+        yield [item, [...namesOf(item, heading), ...(value ? [] : [""])], isSought ? kind : role];
     }
   }
 }
 
 function selectShown(selector) {
   try {
-    return selectAll(selector).filter((element) => (isNativeField(element) ? standIn(element) : isShown(element)));
+    return selectAll(selector).filter((element) =>
+      isNativeField(element) ? standIn(element) : isShown(element),
+    );
   } catch {
     throw new Refusal(`${quote(selector)} is not a CSS selector.`);
   }
@@ -87,7 +115,10 @@ function locate({ kind, value }) {
   if (level < 0) return { closeness: PART + 1, count: 0, matches: [], nearby };
   const matches = [...found[level]].slice(0, MAX_LISTED).map((element) => {
     const row = found[level].size > 1 && rowOf(element);
-    return [parts.has(element) ? idOfPart(element, parts.get(element)) : idOf(element), titleOf(itemOf(element)) + (row ? ` in ${quote(shorten(tidy(drawnText(row)), 60))}` : "")];
+    return [
+      parts.has(element) ? idOfPart(element, parts.get(element)) : idOf(element),
+      titleOf(itemOf(element)) + (row ? ` in ${quote(shorten(tidy(drawnText(row)), 60))}` : ""),
+    ];
   });
   return { closeness: level, count: found[level].size, matches, nearby: [] };
 }

@@ -6,34 +6,91 @@ const MAX_UNSEEN_NAME = 100; // A name that is not drawn gets little room: it co
 
 const FIELD_ROLES = words("textbox searchbox spinbutton combobox slider");
 const TOGGLE_ROLES = words("checkbox radio switch menuitemcheckbox menuitemradio");
-const CONTROL_ROLES = new Set([...FIELD_ROLES, ...TOGGLE_ROLES, ...words("button link menuitem option tab treeitem clickable")]);
-const GROUP_ROLES = words(`alert alertdialog banner complementary contentinfo dialog form grid group listbox main menu menubar
+const CONTROL_ROLES = new Set([
+  ...FIELD_ROLES,
+  ...TOGGLE_ROLES,
+  ...words("button link menuitem option tab treeitem clickable"),
+]);
+const GROUP_ROLES =
+  words(`alert alertdialog banner complementary contentinfo dialog form grid group listbox main menu menubar
   navigation radiogroup region search status table tablist tabpanel toolbar tooltip tree treegrid`);
 const CELL_ROLES = words("cell gridcell columnheader rowheader");
-const KNOWN_ROLES = new Set([...CONTROL_ROLES, ...GROUP_ROLES, ...CELL_ROLES, ...words("heading img listitem row progressbar")]);
+const KNOWN_ROLES = new Set([
+  ...CONTROL_ROLES,
+  ...GROUP_ROLES,
+  ...CELL_ROLES,
+  ...words("heading img listitem row progressbar"),
+]);
 
-const ROLE_OF_TAG = new Map(Object.entries({
-  aside: "complementary", button: "button", canvas: "img", dialog: "dialog", fieldset: "group", form: "form", frame: "iframe",
-  h1: "heading", h2: "heading", h3: "heading", h4: "heading", h5: "heading", h6: "heading", iframe: "iframe", img: "img",
-  li: "listitem", main: "main", meter: "progressbar", nav: "navigation", progress: "progressbar", search: "search",
-  summary: "button", table: "table", td: "cell", textarea: "textbox", th: "cell", tr: "row",
-}));
-const ROLE_OF_INPUT = new Map(Object.entries({
-  button: "button", checkbox: "checkbox", file: "button", image: "button", number: "spinbutton", radio: "radio",
-  range: "slider", reset: "button", search: "searchbox", submit: "button",
-}));
-const FORMAT_OF_INPUT = new Map(Object.entries({
-  date: "YYYY-MM-DD", time: "HH:MM", "datetime-local": "YYYY-MM-DDTHH:MM", month: "YYYY-MM", week: "YYYY-Www", color: "#rrggbb",
-}));
+const ROLE_OF_TAG = new Map(
+  Object.entries({
+    aside: "complementary",
+    button: "button",
+    canvas: "img",
+    dialog: "dialog",
+    fieldset: "group",
+    form: "form",
+    frame: "iframe",
+    h1: "heading",
+    h2: "heading",
+    h3: "heading",
+    h4: "heading",
+    h5: "heading",
+    h6: "heading",
+    iframe: "iframe",
+    img: "img",
+    li: "listitem",
+    main: "main",
+    meter: "progressbar",
+    nav: "navigation",
+    progress: "progressbar",
+    search: "search",
+    summary: "button",
+    table: "table",
+    td: "cell",
+    textarea: "textbox",
+    th: "cell",
+    tr: "row",
+  }),
+);
+const ROLE_OF_INPUT = new Map(
+  Object.entries({
+    button: "button",
+    checkbox: "checkbox",
+    file: "button",
+    image: "button",
+    number: "spinbutton",
+    radio: "radio",
+    range: "slider",
+    reset: "button",
+    search: "searchbox",
+    submit: "button",
+  }),
+);
+const FORMAT_OF_INPUT = new Map(
+  Object.entries({
+    date: "YYYY-MM-DD",
+    time: "HH:MM",
+    "datetime-local": "YYYY-MM-DDTHH:MM",
+    month: "YYYY-MM",
+    week: "YYYY-Www",
+    color: "#rrggbb",
+  }),
+);
 
 const isInput = (element) => element instanceof HTMLInputElement;
 const isSelect = (element) => element instanceof HTMLSelectElement;
-const isNativeField = (element) => isInput(element) || isSelect(element) || element instanceof HTMLTextAreaElement;
-const isNativeToggle = (element) => isInput(element) && (element.type === "checkbox" || element.type === "radio");
+const isNativeField = (element) =>
+  isInput(element) || isSelect(element) || element instanceof HTMLTextAreaElement;
+const isNativeToggle = (element) =>
+  isInput(element) && (element.type === "checkbox" || element.type === "radio");
 const isFileInput = (element) => isInput(element) && element.type === "file";
-const isEditingHost = (element) => element.isContentEditable === true && !parentOf(element)?.isContentEditable;
-const isDisabled = (element) => element.matches(":disabled") || Boolean(element.closest('[aria-disabled="true"]'));
-const isChecked = (element) => (isNativeToggle(element) ? element.checked : element.getAttribute("aria-checked") === "true");
+const isEditingHost = (element) =>
+  element.isContentEditable === true && !parentOf(element)?.isContentEditable;
+const isDisabled = (element) =>
+  element.matches(":disabled") || Boolean(element.closest('[aria-disabled="true"]'));
+const isChecked = (element) =>
+  isNativeToggle(element) ? element.checked : element.getAttribute("aria-checked") === "true";
 
 function roleOf(element, tag = tagOf(element)) {
   const given = element.getAttribute("role")?.trim().split(" ")[0];
@@ -42,7 +99,10 @@ function roleOf(element, tag = tagOf(element)) {
   if (tag === "select") return element.multiple || element.size > 1 ? "listbox" : "combobox";
   if (tag === "a" && element.hasAttribute("href")) return "link";
   if ((tag === "body" || element.hasAttribute("contenteditable")) && isEditingHost(element)) return "textbox";
-  if ((tag === "header" || tag === "footer") && !element.closest("article, aside, main, nav, section, dialog")) {
+  if (
+    (tag === "header" || tag === "footer") &&
+    !element.closest("article, aside, main, nav, section, dialog")
+  ) {
     return tag === "header" ? "banner" : "contentinfo";
   }
   return given === "presentation" || given === "none" ? "" : (ROLE_OF_TAG.get(tag) ?? "");
@@ -55,19 +115,22 @@ const secretNames = new Set();
 function rememberSecret(field) {
   secretFields.add(field);
   if (field.name) secretNames.add(field.name);
+  if (field.type !== "password") field.style.setProperty("-webkit-text-security", "disc", "important"); // For screenshots.
 }
 
 function isSecret(element) {
   if (!isInput(element)) return false;
-  if (element.type === "password") rememberSecret(element);
   if (secretFields.has(element)) return true;
-  if (element.type !== "text") return false;
-  const isDotted = !["none", ""].includes(getComputedStyle(element).webkitTextSecurity);
-  return isDotted || secretNames.has(element.name) || element.autocomplete.includes("current-password");
+  const isDotted = () => !["none", ""].includes(getComputedStyle(element).webkitTextSecurity);
+  const isTwin = () => secretNames.has(element.name) || element.autocomplete.includes("current-password");
+  if (element.type === "password" || (element.type === "text" && (isTwin() || isDotted())))
+    rememberSecret(element);
+  return secretFields.has(element);
 }
 
 new MutationObserver((records) => {
-  for (const { target, oldValue } of records) if (oldValue?.toLowerCase() === "password") rememberSecret(target);
+  for (const { target, oldValue } of records)
+    if (oldValue?.toLowerCase() === "password") rememberSecret(target);
 }).observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
 
 /** The text that is drawn inside an element, without that of the fields in it. */
@@ -77,7 +140,8 @@ function drawnText(element) {
   let text = "";
   for (const child of childrenOf(element)) {
     if (child instanceof Element) text += drawnText(child);
-    else if (child instanceof Text && (!child.data.trim() || placeOfText(child, element) !== null)) text += child.data;
+    else if (child instanceof Text && (!child.data.trim() || placeOfText(child, element) !== null))
+      text += child.data;
   }
   return look.display === "inline" && tagOf(element) !== "br" ? text : ` ${text} `;
 }
@@ -85,7 +149,8 @@ function drawnText(element) {
 const unseen = (text) => shorten(tidy(text ?? ""), MAX_UNSEEN_NAME);
 /** What a screen reader would say of an element that draws no text. */
 const undrawnText = (element) => (lookOf(element).gone ? element.textContent : (element.innerText ?? ""));
-const labelText = (label) => tidy(drawnText(label)) || unseen(label.querySelector("img[alt]")?.alt ?? undrawnText(label));
+const labelText = (label) =>
+  tidy(drawnText(label)) || unseen(label.querySelector("img[alt]")?.alt ?? undrawnText(label));
 
 // `element.labels` searches the whole document each time, which is quadratic on a long form.
 const labelsIn = memoized((root) => Map.groupBy(root.querySelectorAll("label"), (label) => label.control));
@@ -100,10 +165,10 @@ function authoredName(element) {
 /** The short text that stands before a field, or after a checkbox, on a page that ties no labels. */
 function neighbouringText(field) {
   const step = isNativeToggle(field) ? "nextSibling" : "previousSibling";
-  for (let node = field, depth = 0; node && depth < 3; node = parentOf(node), depth++) {
+  for (let node = field, depth = 0; node && depth < 5; node = parentOf(node), depth++) {
     for (let other = node[step]; other; other = other[step]) {
       const isElement = other instanceof Element;
-      if (isElement && (other.control || other.matches(FOCUSABLE) || other.querySelector(FOCUSABLE))) return "";
+      if (isElement && belongsToAControl(other)) return "";
       const isDrawn = other instanceof Text && placeOfText(other, parentOf(other)) !== null;
       const text = tidy(isElement ? drawnText(other) : isDrawn ? other.data : "");
       if (text) return isNativeToggle(field) || !readsLikeProse(text) ? shorten(text, MAX_NAME) : "";
@@ -112,7 +177,13 @@ function neighbouringText(field) {
   }
   return "";
 }
-const readsLikeProse = (text) => text.length > 50 || text.split(" ").length > 5 || /\S+ \S+ \S+[.!…]$/.test(text);
+// A label whose own field is hidden now stands for the widget that has taken its place.
+const belongsToAControl = (element) =>
+  [element.control ?? element, ...element.querySelectorAll(FOCUSABLE)].some(
+    (own) => own.matches(FOCUSABLE) && standIn(own),
+  );
+const readsLikeProse = (text) =>
+  text.length > 50 || text.split(" ").length > 5 || /\S+ \S+ \S+[.!…]$/.test(text);
 const FOCUSABLE = "input:not([type=hidden]), select, textarea, button, a[href]";
 
 function fieldName(field) {
@@ -128,7 +199,13 @@ function fieldName(field) {
 
 function inputButtonName(input) {
   const drawn = input.type === "image" ? unseen(input.alt) : tidy(input.value);
-  return drawn || authoredName(input) || unseen(input.title) || { submit: "Submit", image: "Submit", reset: "Reset" }[input.type] || "";
+  return (
+    drawn ||
+    authoredName(input) ||
+    unseen(input.title) ||
+    { submit: "Submit", image: "Submit", reset: "Reset" }[input.type] ||
+    ""
+  );
 }
 
 /** The name of a control that shows `drawn`. What is drawn wins over a label that says something else. */
@@ -138,9 +215,17 @@ function controlName(element, drawn) {
   if (authored && (isSymbol || authored.toLowerCase().includes(drawn.toLowerCase()))) return authored;
   if (drawn) return drawn;
   const inner = element.querySelector("[alt]:not([alt='']), [aria-label], [title], title");
-  const described = inner && (inner.getAttribute("alt") || inner.getAttribute("aria-label") || inner.getAttribute("title") || inner.textContent);
+  const described =
+    inner &&
+    (inner.getAttribute("alt") ||
+      inner.getAttribute("aria-label") ||
+      inner.getAttribute("title") ||
+      inner.textContent);
   const spoken = roleOf(element) ? undrawnText(element) : "";
-  return unseen(element.getAttribute("alt") || element.getAttribute("title") || described || spoken) || tidy(labelsOf(element).map(labelText).join(" "));
+  return (
+    unseen(element.getAttribute("alt") || element.getAttribute("title") || described || spoken) ||
+    tidy(labelsOf(element).map(labelText).join(" "))
+  );
 }
 
 function groupName(element) {
@@ -154,7 +239,12 @@ function hintOf(element) {
   if (href && !/^(#?$|javascript:)/.test(href)) return href;
   const picture = (element.matches("img") ? element : element.querySelector("img"))?.getAttribute("src");
   if (picture && !picture.startsWith("data:")) return picture.split("?")[0].split("/").pop();
-  return element.getAttribute("id") || element.getAttribute("class") || element.querySelector("[class]")?.getAttribute("class") || "";
+  return (
+    element.getAttribute("id") ||
+    element.getAttribute("class") ||
+    element.querySelector("[class]")?.getAttribute("class") ||
+    ""
+  );
 }
 
 const optionLabel = (option) => tidy(option.label || option.text);

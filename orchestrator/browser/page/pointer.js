@@ -1,9 +1,18 @@
 // Where to put the pointer so that it lands on the element that was meant, and on no other.
 
-const SPOTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.15], [0.5, 0.85], [0.05, 0.1], [0.95, 0.9]];
+const SPOTS = [
+  [0.5, 0.5],
+  [0.2, 0.5],
+  [0.8, 0.5],
+  [0.5, 0.15],
+  [0.5, 0.85],
+  [0.05, 0.1],
+  [0.95, 0.9],
+];
 
 const nextFrame = () => new Promise((resolve) => (requestAnimationFrame(resolve), setTimeout(resolve, 100)));
-const controlAround = (node) => closest(node, (element) => CONTROL_ROLES.has(roleOf(element)) || isSelect(element));
+const controlAround = (node) =>
+  closest(node, (element) => CONTROL_ROLES.has(roleOf(element)) || isSelect(element));
 
 /** Whether a click on `hit` reaches `element`: it is inside it or its label, and is not another control. */
 function reaches(hit, element) {
@@ -35,19 +44,32 @@ function reveal(element, block = "center") {
 
 function coveredError(title, cover) {
   if (!cover) return new Refusal(`${title} cannot be scrolled into view. Open whatever holds it first.`);
-  const isLayer = (element) => GROUP_ROLES.has(roleOf(element)) || /fixed|absolute|sticky/.test(lookOf(element).style?.position);
+  const isLayer = (element) =>
+    GROUP_ROLES.has(roleOf(element)) || /fixed|absolute|sticky/.test(lookOf(element).style?.position);
   const layer = closest(cover, isLayer) ?? cover;
-  const shown = shorten(new Outline().addAll(itemsOf(layer), 0).lines.slice(0, 6).map((line) => line.trim()).join("; "), 600);
-  return new Refusal(`${title} is covered by ${shown.replace(/[\x01\x03]\d*…$/, "…") || "an overlay"}. Close that or wait for it to go, then try again.`);
+  const shown = shorten(
+    new Outline()
+      .addAll(itemsOf(layer), 0)
+      .lines.slice(0, 6)
+      .map((line) => line.trim())
+      .join("; "),
+    600,
+  );
+  return new Refusal(
+    `${title} is covered by ${shown.replace(/[\x01\x03]\d*…$/, "…") || "an overlay"}. Close that or wait for it to go, then try again.`,
+  );
 }
 
 /** The surfaces through which an element can be used. Raises if a person could not use it. */
 function surfacesOf(element, mustBeEnabled) {
   const title = titleOf(itemOf(element));
-  if (mustBeEnabled && isDisabled(element)) throw new Refusal(`${title} is disabled. Something else on the page has to be done first.`);
-  const isDrawn = (own) => (own === element && isNativeField(own) ? standsForItself(own) : isShown(own) || itemsOf(own).length);
+  if (mustBeEnabled && isDisabled(element))
+    throw new Refusal(`${title} is disabled. Something else on the page has to be done first.`);
+  const isDrawn = (own) =>
+    own === element && isNativeField(own) ? standsForItself(own) : isShown(own) || itemsOf(own).length;
   const surfaces = [element, ...(canBeStyledAway(element) ? labelsOf(element) : [])].filter(isDrawn);
-  if (!surfaces.length) throw new Refusal(`${title} is hidden now. Open whatever holds it, or read the page again.`);
+  if (!surfaces.length)
+    throw new Refusal(`${title} is hidden now. Open whatever holds it, or read the page again.`);
   return surfaces;
 }
 
@@ -68,7 +90,10 @@ function aim({ id, hover }) {
     const [x, y] = [(left + right) / 2, (top + bottom) / 2];
     const cover = elementAt(x, y);
     // A styled checkbox may be drawn over by a sibling, and a wrapper may be all controls.
-    const isDecoration = cover && (isWithin(cover, element) || (isNativeToggle(element) && isWithin(cover, parentOf(element)) && !controlAround(cover)));
+    const isDecoration =
+      cover &&
+      (isWithin(cover, element) ||
+        (isNativeToggle(element) && isWithin(cover, parentOf(element)) && !controlAround(cover)));
     if (!isDecoration) throw coveredError(titleOf(itemOf(element)), cover);
     return { ...beginAction(element, hover), x, y, scrolled };
   }
@@ -81,13 +106,18 @@ function contentOrigin(frame) {
   const { box, style } = lookOf(frame);
   const scale = frame.offsetWidth ? (box.right - box.left) / frame.offsetWidth : 1;
   const inset = (border, padding) => (border + parseFloat(padding)) * scale;
-  return { left: box.left + inset(frame.clientLeft, style.paddingLeft), top: box.top + inset(frame.clientTop, style.paddingTop), scale };
+  return {
+    left: box.left + inset(frame.clientLeft, style.paddingLeft),
+    top: box.top + inset(frame.clientTop, style.paddingTop),
+    scale,
+  };
 }
 
 /** Turn a point inside a frame into one of this document, and make sure that the frame is on top there. */
 async function aimThroughFrame({ id, x, y, scrolled }) {
   const frame = nodeOf(id);
-  if (!frame || !isShown(frame)) throw new Refusal("The frame that holds this element is hidden now. Read the page again.");
+  if (!frame || !isShown(frame))
+    throw new Refusal("The frame that holds this element is hidden now. Read the page again.");
   const project = () => {
     const { left, top, scale } = contentOrigin(frame);
     return { x: left + x * scale, y: top + y * scale };
@@ -137,7 +167,8 @@ function guardPress(event) {
   // A page that changes nothing on the press, yet has moved the target by the release, loses the click too.
   if (event.type === "click" && event.detail === 1 && watch.landed && !watch.mutations && !watch.isReleased) {
     watch.isReleased = true;
-    watch.landed = !watch.intended.isConnected || reaches(elementAt(event.clientX, event.clientY), watch.intended);
+    watch.landed =
+      !watch.intended.isConnected || reaches(elementAt(event.clientX, event.clientY), watch.intended);
   }
   if (watch.landed === false) swallow(event);
 }
@@ -147,7 +178,10 @@ function guardPress(event) {
 function openInNewTab(event) {
   const asksForTab = event.button === 1 || (event.button === 0 && (event.ctrlKey || event.shiftKey));
   if (!watch.isOpen || !event.isTrusted || event.defaultPrevented || !asksForTab) return;
-  const link = closest(elementAt(event.clientX, event.clientY), (element) => element instanceof HTMLAnchorElement);
+  const link = closest(
+    elementAt(event.clientX, event.clientY),
+    (element) => element instanceof HTMLAnchorElement,
+  );
   if (!link?.protocol.startsWith("http") || link.hasAttribute("download")) return;
   event.preventDefault();
   open(link.href, "_blank", link.relList.contains("noreferrer") ? "noreferrer" : "noopener");

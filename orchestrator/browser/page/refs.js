@@ -3,14 +3,19 @@
 
 const MAX_ROW_TEXT = 400;
 const ROWS = "tr, li, article, [role=row], [role=listitem], [role=article]";
-const NOT_ROW_TEXT = "ul, ol, table, select, textarea, script, style, [contenteditable], [role=combobox], [role=listbox], [role=menu]";
+const NOT_ROW_TEXT =
+  "ul, ol, table, select, textarea, script, style, [contenteditable], [role=combobox], [role=listbox], [role=menu]";
 
 const handles = [];
 const handleOf = new WeakMap();
 
 function isTwin(element, other) {
-  return other?.localName === element.localName && other.classList[0] === element.classList[0] &&
-    other.childElementCount === element.childElementCount && other.firstElementChild?.localName === element.firstElementChild?.localName;
+  return (
+    other?.localName === element.localName &&
+    other.classList[0] === element.classList[0] &&
+    other.childElementCount === element.childElementCount &&
+    other.firstElementChild?.localName === element.firstElementChild?.localName
+  );
 }
 
 /** The texts of a row, without those of the lists and fields in it. */
@@ -21,7 +26,8 @@ const rowTexts = memoized((row) => {
     for (const child of childrenOf(element)) {
       if (length > MAX_ROW_TEXT) return;
       if (child instanceof Element && !child.matches(NOT_ROW_TEXT)) gather(child);
-      else if (child instanceof Text && child.data.trim()) length += texts[texts.push(child.data.trim()) - 1].length;
+      else if (child instanceof Text && child.data.trim())
+        length += texts[texts.push(child.data.trim()) - 1].length;
     }
   })(row);
   return texts;
@@ -31,9 +37,12 @@ const rowTexts = memoized((row) => {
 const rowAround = memoized((element) => {
   if (element.matches(ROWS)) return element;
   if (element === document.body || !parentOf(element)) return null;
-  const repeats = isTwin(element, element.previousElementSibling) || isTwin(element, element.nextElementSibling);
+  const repeats =
+    isTwin(element, element.previousElementSibling) || isTwin(element, element.nextElementSibling);
   const isRecord = repeats && element.childElementCount > 0 && !element.matches("td, th, [role*=cell]");
-  const saysMore = isRecord && [...element.childNodes].some((child) => child.textContent.trim() && !child.matches?.(FOCUSABLE));
+  const saysMore =
+    isRecord &&
+    [...element.childNodes].some((child) => child.textContent.trim() && !child.matches?.(FOCUSABLE));
   return saysMore ? element : rowAround(parentOf(element));
 });
 
@@ -43,9 +52,14 @@ function identityOf(element) {
   const role = roleOf(element);
   if (GROUP_ROLES.has(role) || role === "iframe") return role;
   const attributes = ["href", "name", "aria-label"].map((name) => element.getAttribute(name));
-  if (!isNativeField(element) && !FIELD_ROLES.has(role)) return [role, ...attributes, ...rowTexts(element)].join("\n");
+  if (!isNativeField(element) && !FIELD_ROLES.has(role))
+    return [role, ...attributes, ...rowTexts(element)].join("\n");
   const labels = labelsOf(element).map((label) => rowTexts(label)[0]);
-  return [...attributes, ...labels, isNativeToggle(element) || role === "button" ? element.getAttribute("value") : ""].join("\n");
+  return [
+    ...attributes,
+    ...labels,
+    isNativeToggle(element) || role === "button" ? element.getAttribute("value") : "",
+  ].join("\n");
 }
 
 function rowIdentityOf(element) {
@@ -60,7 +74,12 @@ function isCurrent(handle, element) {
 function idOf(element) {
   let handle = handleOf.get(element);
   if (!handle || !isCurrent(handle, element)) {
-    handle = { id: handles.length, element: new WeakRef(element), identity: identityOf(element), row: rowIdentityOf(element) };
+    handle = {
+      id: handles.length,
+      element: new WeakRef(element),
+      identity: identityOf(element),
+      row: rowIdentityOf(element),
+    };
     handles.push(handle);
     handleOf.set(element, handle);
   }
@@ -82,11 +101,14 @@ const nodeOf = (id) => handles[id].element.deref();
 
 function elementOf(id) {
   const element = nodeOf(id);
-  if (!element?.isConnected) throw new Refusal(`${markOf(id)} is stale: its element has left the page. Read the page again.`);
+  if (!element?.isConnected)
+    throw new Refusal(`${markOf(id)} is stale: its element has left the page. Read the page again.`);
   if (isCurrent(handles[id], element)) return element;
   const row = rowOf(element);
   const where = row ? ` in ${quote(shorten(tidy(drawnText(row)), MAX_NAME))}` : "";
-  throw new Refusal(`${markOf(id)} is stale: its element has changed, and is now ${headOf(itemOf(element))}${where}. Use that ref if it is what you meant, or read the page again.`);
+  throw new Refusal(
+    `${markOf(id)} is stale: its element has changed, and is now ${headOf(itemOf(element))}${where}. Use that ref if it is what you meant, or read the page again.`,
+  );
 }
 
 /** Typing into a row may change its totals. While it starts as it did, it is still the same row. */

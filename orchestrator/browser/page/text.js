@@ -8,7 +8,8 @@ function textLines(items, leaveOut) {
   for (const item of items) {
     const own = linesOfItem(item, leaveOut);
     if (!own.length) continue;
-    if (previous && own.length === 1 && sharesLine(previous, item)) lines[lines.length - 1] += (/^[.,;:!?)]/.test(own[0]) ? "" : " ") + own[0];
+    if (previous && own.length === 1 && sharesLine(previous, item))
+      lines[lines.length - 1] += (/^[.,;:!?)]/.test(own[0]) ? "" : " ") + own[0];
     else for (const line of own) lines.push(line);
     previous = item;
   }
@@ -17,7 +18,14 @@ function textLines(items, leaveOut) {
 
 /** Whether two neighbours are parts of one sentence, as a link is with the words around it. */
 function sharesLine(first, second) {
-  if ((isText(first) && isText(second)) || first.items || second.items || first.role === "iframe" || second.role === "iframe") return false;
+  if (
+    (isText(first) && isText(second)) ||
+    first.items ||
+    second.items ||
+    first.role === "iframe" ||
+    second.role === "iframe"
+  )
+    return false;
   const blockOf = ({ element }) => closest(element, (outer) => !lookOf(outer).display?.startsWith("inline"));
   return blockOf(first) === blockOf(second);
 }
@@ -28,7 +36,9 @@ function linesOfItem(item, leaveOut) {
   if (role === "iframe") return [frameMarkOf(element)];
   if (leaveOut?.(item)) return [];
   if (role === "row" && fitsOneLine(item)) {
-    const cells = items.map((cell) => linesOfItem(cell).join(" ") || (cell.items?.find((part) => part.role === "img")?.name ?? ""));
+    const cells = items.map(
+      (cell) => linesOfItem(cell).join(" ") || (cell.items?.find((part) => part.role === "img")?.name ?? ""),
+    );
     return cells.some(Boolean) ? [cells.join(" | ").replace(/^ \| /, "| ").trimEnd()] : [];
   }
   if (items) return textLines(items, leaveOut);
@@ -45,9 +55,15 @@ function pageText({ mainOnly }) {
   const main = mainOnly && everyItem(items).find(([item]) => item.role === "main")?.[0];
   if (!main) return plainText(items);
   let leftOut = false;
-  const leaveOut = ({ role, element }) => SURROUNDINGS.has(role) && !isWithin(element, main.element) && !isWithin(main.element, element) && (leftOut = true);
+  const leaveOut = ({ role, element }) =>
+    SURROUNDINGS.has(role) &&
+    !isWithin(element, main.element) &&
+    !isWithin(main.element, element) &&
+    (leftOut = true);
   const lines = textLines(items, leaveOut);
-  return [...lines, ...(leftOut ? ["(Menus, header and footer left out: read_page has them.)"] : [])].join("\n");
+  return [...lines, ...(leftOut ? ["(Menus, header and footer left out: read_page has them.)"] : [])].join(
+    "\n",
+  );
 }
 
 function textOf({ id }) {

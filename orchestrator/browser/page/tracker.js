@@ -8,7 +8,9 @@
   const { setTimeout: later, CustomEvent, Touch, TouchEvent } = window;
 
   function wrap(owner, name, around) {
-    owner[name] = new Proxy(owner[name], { apply: (original, self, args) => around(() => apply(original, self, args), args, self) });
+    owner[name] = new Proxy(owner[name], {
+      apply: (original, self, args) => around(() => apply(original, self, args), args, self),
+    });
   }
 
   function afterSetting(owner, name, note) {
@@ -20,10 +22,19 @@
   // --- Nodes that the reader could not tell apart by itself.
 
   const [ROOT, CLICK, KEYS, WHEEL] = [1, 2, 3, 4]; // As in dom.js.
-  const KIND_OF_EVENT = new Map(Object.entries({
-    click: CLICK, dblclick: CLICK, mousedown: CLICK, mouseup: CLICK, pointerdown: CLICK,
-    keydown: KEYS, keypress: KEYS, beforeinput: KEYS, wheel: WHEEL,
-  }));
+  const KIND_OF_EVENT = new Map(
+    Object.entries({
+      click: CLICK,
+      dblclick: CLICK,
+      mousedown: CLICK,
+      mouseup: CLICK,
+      pointerdown: CLICK,
+      keydown: KEYS,
+      keypress: KEYS,
+      beforeinput: KEYS,
+      wheel: WHEEL,
+    }),
+  );
   const MAX_UNREPORTED = 100_000;
   let unreported = [];
 
@@ -41,11 +52,17 @@
     return proceed();
   });
   for (const type of ["click", "dblclick", "mousedown", "keydown", "keypress"]) {
-    afterSetting(HTMLElement.prototype, `on${type}`, (self, handler) => handler && noteNode(KIND_OF_EVENT.get(type), self));
+    afterSetting(
+      HTMLElement.prototype,
+      `on${type}`,
+      (self, handler) => handler && noteNode(KIND_OF_EVENT.get(type), self),
+    );
   }
 
   function handOverNodes() {
-    const notes = unreported.map(([kind, node]) => [kind, node.deref()]).filter(([, node]) => node?.ownerDocument === document);
+    const notes = unreported
+      .map(([kind, node]) => [kind, node.deref()])
+      .filter(([, node]) => node?.ownerDocument === document);
     unreported = [];
     // A touch passes any node between worlds as it is, even one inside a closed root.
     const touches = notes.map(([identifier, target]) => new Touch({ identifier, target }));
@@ -88,7 +105,8 @@
   /** The cause of a next step. A step that repeats an earlier one is polling, and nobody waits for it. */
   function follow(step, milliseconds) {
     const { action, budget, trail } = current;
-    if (budget < milliseconds || trail.length >= MAX_TRAIL || trail.includes(step)) return { action, budget: -1, trail };
+    if (budget < milliseconds || trail.length >= MAX_TRAIL || trail.includes(step))
+      return { action, budget: -1, trail };
     return { action, budget: budget - milliseconds, trail: step ? [...trail, step] : trail };
   }
 
@@ -123,7 +141,8 @@
   }
 
   // Steps as short as a frame are an animation or a yield, which may repeat while the budget lasts.
-  const timeoutCause = (delay) => (delay > FRAME ? follow(`timer ${delay}`, delay) : follow("", Math.max(delay, 4)));
+  const timeoutCause = (delay) =>
+    delay > FRAME ? follow(`timer ${delay}`, delay) : follow("", Math.max(delay, 4));
   const intervalCause = (delay) => follow("", delay > FRAME ? Infinity : FRAME);
   trackTimers("setTimeout", "clearTimeout", "timer", timeoutCause, false);
   trackTimers("setInterval", "clearInterval", "timer", intervalCause, true);
@@ -156,7 +175,9 @@
     return proceed().finally(end);
   });
   for (const reader of ["arrayBuffer", "blob", "bytes", "formData", "json", "text"]) {
-    wrap(Response.prototype, reader, (proceed, _, response) => proceed().finally(begin("", response.url.split("?")[0])));
+    wrap(Response.prototype, reader, (proceed, _, response) =>
+      proceed().finally(begin("", response.url.split("?")[0])),
+    );
   }
 
   const addressOf = new WeakMap();
@@ -172,7 +193,8 @@
     return proceed();
   });
   wrap(XMLHttpRequest.prototype, "send", (proceed, _, request) => {
-    if (request.readyState === XMLHttpRequest.OPENED) endOf.set(request, beginRequest(addressOf.get(request)));
+    if (request.readyState === XMLHttpRequest.OPENED)
+      endOf.set(request, beginRequest(addressOf.get(request)));
     return proceed();
   });
   wrap(Navigator.prototype, "sendBeacon", (proceed, [address]) => (noteRequest(String(address)), proceed()));
@@ -194,7 +216,8 @@
     const passing = /over|move|out/.test(event.type) && event.type !== "focusout" && !hovering;
     current = origin(passing ? 0 : ACTION_BUDGET);
   }
-  const INPUT_EVENTS = `pointerover pointerout pointermove pointerdown pointerup click keydown keyup beforeinput input
+  const INPUT_EVENTS =
+    `pointerover pointerout pointermove pointerdown pointerup click keydown keyup beforeinput input
     change focusin focusout wheel scroll drop hashchange popstate`.split(/\s+/);
 
   const answers = {
@@ -204,7 +227,8 @@
       pending.clear();
       current = origin(ACTION_BUDGET);
       // Added anew each time, since `document.open()` drops a window's listeners.
-      for (const type of INPUT_EVENTS) apply(listen, window, [type, onInput, { capture: true, passive: true }]);
+      for (const type of INPUT_EVENTS)
+        apply(listen, window, [type, onInput, { capture: true, passive: true }]);
     },
     resume: () => void (current = origin(ACTION_BUDGET)),
     isBusy: () => pending.size > 0,
@@ -218,9 +242,12 @@
     end: () => ((armed = false), printed),
     isAmbient: (url) => requestedBy.has(url) && (action === LOADING || requestedBy.get(url) !== action),
   };
-  apply(listen, channel, ["cordon:ask", ({ detail }) => {
-    const [question, argument] = JSON.parse(detail);
-    const answer = answers[question](argument) ?? null;
-    apply(dispatch, channel, [new CustomEvent("cordon:answer", { detail: answer })]);
-  }]);
+  apply(listen, channel, [
+    "cordon:ask",
+    ({ detail }) => {
+      const [question, argument] = JSON.parse(detail);
+      const answer = answers[question](argument) ?? null;
+      apply(dispatch, channel, [new CustomEvent("cordon:answer", { detail: answer })]);
+    },
+  ]);
 })();

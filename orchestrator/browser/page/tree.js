@@ -1,7 +1,9 @@
 // The page as a tree of items, which every kind of read starts from. An item is a run of text
 // {text, element, place} or an element that has a role {role, element, place, name, items}.
 
-const UNDRAWN_INSIDE = words("audio canvas embed head img meter noscript object progress script style template video");
+const UNDRAWN_INSIDE = words(
+  "audio canvas embed head img meter noscript object progress script style template video",
+);
 const SHADOW_HOSTS = words("article aside blockquote div footer header main nav p section span");
 const MAX_NESTING = 400;
 
@@ -20,7 +22,10 @@ const isText = (item) => item.text !== undefined;
 const isControl = (item) => CONTROL_ROLES.has(item.role) || isSelect(item.element);
 const holds = (items, test) => items.some((item) => test(item) || (item.items && holds(item.items, test)));
 const flatText = (items) =>
-  items.map((item) => (isText(item) ? item.text : item.items ? flatText(item.items) : (item.drawn ?? ""))).filter(Boolean).join(" ");
+  items
+    .map((item) => (isText(item) ? item.text : item.items ? flatText(item.items) : (item.drawn ?? "")))
+    .filter(Boolean)
+    .join(" ");
 
 /** Collects items in reading order, joining inline text into runs. */
 class Flow {
@@ -30,7 +35,8 @@ class Flow {
   addText(text, element, place, isLabel) {
     if (this.run && this.run.isLabel !== isLabel) this.breakLine();
     if (!this.run) this.run = { text: "", element, place, isLabel };
-    else if (!isWithin(element, this.run.element)) this.run.element = closest(this.run.element, (outer) => isWithin(element, outer));
+    else if (!isWithin(element, this.run.element))
+      this.run.element = closest(this.run.element, (outer) => isWithin(element, outer));
     if (place === ON_SCREEN) this.run.place = place;
     this.run.text += text;
   }
@@ -53,7 +59,8 @@ class Flow {
 
 function visitText(node, element, flow, scope) {
   const text = node.data;
-  if (!text.trim()) return text.includes("\n") && keepsLineBreaks(element) ? flow.breakLine() : flow.addSpace();
+  if (!text.trim())
+    return text.includes("\n") && keepsLineBreaks(element) ? flow.breakLine() : flow.addSpace();
   const place = placeOfText(node, element);
   if (place === null) return;
   const lines = text.includes("\n") && keepsLineBreaks(element) ? text.split("\n") : [text];
@@ -81,7 +88,8 @@ function visitChildren(element, tag, flow, scope) {
 // Styled checkboxes and file buttons are real inputs, made transparent or tucked away behind their label.
 const canBeStyledAway = (element) => isNativeToggle(element) || isFileInput(element);
 const standsForItself = (field) => (canBeStyledAway(field) ? lookOf(field).present : isShown(field));
-const standIn = (field) => (standsForItself(field) ? field : canBeStyledAway(field) ? labelsOf(field).find(isShown) : undefined);
+const standIn = (field) =>
+  standsForItself(field) ? field : canBeStyledAway(field) ? labelsOf(field).find(isShown) : undefined;
 
 function fieldItem(element, role, place) {
   const isButton = role === "button" && !isFileInput(element);
@@ -91,7 +99,12 @@ function fieldItem(element, role, place) {
 
 function looksClickable(element, tag, look, scope) {
   if (!look.shown || tag === "body" || tag === "html" || (tag === "label" && element.control)) return false;
-  if (listeners.click.has(element) || element.hasAttribute("onclick") || element.getAttribute("draggable") === "true") return true;
+  if (
+    listeners.click.has(element) ||
+    element.hasAttribute("onclick") ||
+    element.getAttribute("draggable") === "true"
+  )
+    return true;
   if ((tag === "li" || tag === "tr") && isServedByList(element)) return true;
   return !scope.inPointer && hasHand(element);
 }
@@ -110,12 +123,18 @@ function visit(element, flow, scope) {
   const tag = tagOf(element);
   if (tag === "br") return flow.breakLine();
   const place = placeOf(look.box, look.around.view);
-  if (scope.onScreenOnly && place !== ON_SCREEN && look.shown && (tag === "tr" || tag === "li" || tag === "p")) {
+  if (
+    scope.onScreenOnly &&
+    place !== ON_SCREEN &&
+    look.shown &&
+    (tag === "tr" || tag === "li" || tag === "p")
+  ) {
     return flow.add({ role: "skipped", element, place });
   }
   const role = roleOf(element, tag);
   if (isNativeField(element)) return standsForItself(element) && flow.add(fieldItem(element, role, place));
-  if (role === "iframe") return look.shown && flow.add({ role, element, place, name: unseen(element.title || element.name) });
+  if (role === "iframe")
+    return look.shown && flow.add({ role, element, place, name: unseen(element.title || element.name) });
   if (FIELD_ROLES.has(role) && !element.querySelector(FOCUSABLE.replace(", a[href]", ""))) {
     return look.shown && flow.add(fieldItem(element, role, place));
   }
@@ -127,13 +146,22 @@ function visit(element, flow, scope) {
   const isTarget = clickable || CONTROL_ROLES.has(role);
   // A control's name is all of its text, also the part that is off screen.
   const inPointer = scope.inPointer || (isTarget && hasHand(element));
-  visitChildren(element, tag, inner, isTarget ? { ...scope, inPointer, onScreenOnly: scope.onScreenOnly && place === ON_SCREEN } : scope);
+  visitChildren(
+    element,
+    tag,
+    inner,
+    isTarget ? { ...scope, inPointer, onScreenOnly: scope.onScreenOnly && place === ON_SCREEN } : scope,
+  );
   for (const item of itemsFor(element, role, clickable, place, inner.breakLine())) flow.add(item);
 }
 
 function visitPlain(element, tag, { display }, flow, scope) {
   const isInline = display === "contents" || display.startsWith("inline");
-  const separate = !isInline ? () => flow.breakLine() : display.startsWith("inline-") ? () => flow.addSpace() : null;
+  const separate = !isInline
+    ? () => flow.breakLine()
+    : display.startsWith("inline-")
+      ? () => flow.addSpace()
+      : null;
   separate?.();
   visitChildren(element, tag, flow, scope);
   separate?.();
@@ -149,17 +177,30 @@ function visitLabel(label, place, flow, scope) {
 
 /** What an element with a role, or one that reacts to clicks, adds to the tree, given the items inside it. */
 function itemsFor(element, role, clickable, place, items) {
-  if (CONTROL_ROLES.has(role)) return isShown(element) || items.length ? [controlItem(element, role, place, items)] : [];
+  if (role === "menuitem" && !element.hasChildNodes() && !authoredName(element)) return []; // A spacer.
+  if (CONTROL_ROLES.has(role))
+    return isShown(element) || items.length ? [controlItem(element, role, place, items)] : [];
   // A listener on something that holds controls or much text serves what is inside, unless the cursor says otherwise.
-  const isTarget = clickable && (hasHand(element) || (!holds(items, isControl) && (role === "listitem" || !holds(items, (item) => item.items)) && items.length <= 4 && flatText(items).length <= MAX_NAME));
+  const isTarget =
+    clickable &&
+    (hasHand(element) ||
+      (!holds(items, isControl) &&
+        (role === "listitem" || !holds(items, (item) => item.items)) &&
+        items.length <= 4 &&
+        flatText(items).length <= MAX_NAME));
   if (role === "row" || CELL_ROLES.has(role)) {
-    const inside = isTarget && role !== "row" && items.length ? itemsFor(element, "", true, place, items) : items;
-    return isShown(element) || items.length ? [{ role, element, place, items: inside, clickable: role === "row" && clickable }] : [];
+    const inside =
+      isTarget && role !== "row" && items.length ? itemsFor(element, "", true, place, items) : items;
+    return isShown(element) || items.length
+      ? [{ role, element, place, items: inside, clickable: role === "row" && clickable }]
+      : [];
   }
   const onlyWraps = items.length === 1 && isControl(items[0]);
-  if (isTarget && !onlyWraps && !GROUP_ROLES.has(role)) return [controlItem(element, "clickable", place, items)];
+  if (isTarget && !onlyWraps && !GROUP_ROLES.has(role))
+    return [controlItem(element, "clickable", place, items)];
   if (role === "img" || role === "progressbar") {
-    const name = authoredName(element) || unseen(element.getAttribute("alt") ?? element.getAttribute("title"));
+    const name =
+      authoredName(element) || unseen(element.getAttribute("alt") ?? element.getAttribute("title"));
     const isWorthALine = name || role === "progressbar" || tagOf(element) === "canvas";
     return isShown(element) && isWorthALine ? [{ role, element, place, name }] : items;
   }
@@ -169,9 +210,14 @@ function itemsFor(element, role, clickable, place, items) {
 
 function controlItem(element, role, place, items) {
   // Text that only repeats its parent's click, such as a span in a button, is no control of its own.
-  const isOwnControl = (item) => (isControl(item) && (item.role !== "clickable" || role === "clickable" || !item.drawn)) || item.role === "iframe";
+  const isOwnControl = (item) =>
+    (isControl(item) && (item.role !== "clickable" || role === "clickable" || !item.drawn)) ||
+    item.role === "iframe";
   const drawn = flatText(items);
-  const isIconInButton = items.length <= 2 && (role === "button" || role === "link") && !holds(items, (item) => isControl(item) && item.role !== "clickable");
+  const isIconInButton =
+    items.length <= 2 &&
+    (role === "button" || role === "link") &&
+    !holds(items, (item) => isControl(item) && item.role !== "clickable");
   if (drawn.length > MAX_NAME || (holds(items, isOwnControl) && !isIconInButton)) {
     const name = authoredName(element) || (items[0].text?.length <= MAX_NAME ? items[0].text : "");
     return { role, element, place, name, items };
@@ -189,16 +235,20 @@ function collect(visitInto, onScreenOnly) {
 function itemsOf(node, onScreenOnly = false) {
   const parent = parentOf(node);
   if (parent && (lookOf(parent).gone || isNativeField(parent))) return [];
-  if (node instanceof Text) return collect((flow, scope) => visitText(node, parent, flow, scope), onScreenOnly);
+  if (node instanceof Text)
+    return collect((flow, scope) => visitText(node, parent, flow, scope), onScreenOnly);
   const inPointer = Boolean(parent) && hasHand(parent);
   return collect((flow, scope) => visit(node, flow, { ...scope, inPointer }), onScreenOnly);
 }
 
-const itemsInside = (element) => collect((flow, scope) => visitChildren(element, tagOf(element), flow, scope), false);
+const itemsInside = (element) =>
+  collect((flow, scope) => visitChildren(element, tagOf(element), flow, scope), false);
+
+const modalDialog = () => [...document.querySelectorAll("dialog:modal")].pop();
 
 /** The whole page, or the modal dialog that has put the rest of it out of reach. */
 function pageItems(onScreenOnly = false) {
-  const root = [...document.querySelectorAll("dialog:modal")].pop() ?? document.documentElement;
+  const root = modalDialog() ?? document.documentElement;
   return root ? itemsOf(root, onScreenOnly) : [];
 }
 
@@ -207,7 +257,12 @@ function itemOf(element) {
   if (isNativeField(element)) return fieldItem(element, roleOf(element), ON_SCREEN);
   const items = itemsOf(element);
   if (items.length === 1 && items[0].element === element && !isText(items[0])) return items[0];
-  return { role: roleOf(element) || "text", element, place: ON_SCREEN, name: shorten(flatText(items), MAX_NAME) };
+  return {
+    role: roleOf(element) || "text",
+    element,
+    place: ON_SCREEN,
+    name: shorten(flatText(items), MAX_NAME),
+  };
 }
 
 function* everyItem(items, ancestors = []) {

@@ -9,12 +9,15 @@ const NO_AREA = { reach: NOWHERE, view: NOWHERE };
 const GONE = { gone: true, shown: false };
 
 const overlaps = (a, b) =>
-  Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
+  Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 &&
+  Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
 const encloses = (outer, box) =>
   box.left >= outer.left && box.right <= outer.right && box.top >= outer.top && box.bottom <= outer.bottom;
 const intersection = (a, b) => ({
-  left: Math.max(a.left, b.left), top: Math.max(a.top, b.top),
-  right: Math.min(a.right, b.right), bottom: Math.min(a.bottom, b.bottom),
+  left: Math.max(a.left, b.left),
+  top: Math.max(a.top, b.top),
+  right: Math.min(a.right, b.right),
+  bottom: Math.min(a.bottom, b.bottom),
 });
 
 function rectangle({ left, top, right, bottom }) {
@@ -32,7 +35,10 @@ function scrollableExtent(element, box, style) {
 const canvasOf = memoized((document) => {
   const view = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
   const { direction } = getComputedStyle(document.body ?? document.documentElement);
-  const area = { view, reach: scrollableExtent(document.scrollingElement ?? document.documentElement, view, { direction }) };
+  const area = {
+    view,
+    reach: scrollableExtent(document.scrollingElement ?? document.documentElement, view, { direction }),
+  };
   return { inner: area, anchor: area, fixed: { view, reach: view }, box: view, faded: false };
 });
 
@@ -67,7 +73,8 @@ const lookOf = memoized((element) => {
 
   const { position } = style;
   const box = rectangle(element.getBoundingClientRect());
-  const outside = position === "fixed" ? canvasOf(document).fixed : position === "absolute" ? parent.anchor : parent.inner;
+  const outside =
+    position === "fixed" ? canvasOf(document).fixed : position === "absolute" ? parent.anchor : parent.inner;
   // A fixed element inside a transformed one scrolls with it.
   const held = position === "fixed" && element.offsetParent ? parent.inner : outside;
   const around = isClippedAway(style, position) ? NO_AREA : held;
@@ -75,7 +82,8 @@ const lookOf = memoized((element) => {
   let inner = around;
   if (display !== "inline" && element !== document.documentElement) {
     if (style.contentVisibility === "hidden") inner = NO_AREA;
-    else if (style.overflow !== "visible" && !givesOverflowToWindow(element)) inner = areaInside(element, style, box, around);
+    else if (style.overflow !== "visible" && !givesOverflowToWindow(element))
+      inner = areaInside(element, style, box, around);
   }
   const present = visible && overlaps(box, around.reach);
   const anchor = position === "static" && around !== NO_AREA ? parent.anchor : inner;
@@ -102,7 +110,8 @@ const channelsOf = memoized((colour) => {
   return [red, green, blue, alpha / 255];
 });
 
-const blend = ([red, green, blue, alpha], below) => [red, green, blue].map((value, index) => value * alpha + below[index] * (1 - alpha));
+const blend = ([red, green, blue, alpha], below) =>
+  [red, green, blue].map((value, index) => value * alpha + below[index] * (1 - alpha));
 
 /** The plain colour behind an element's text, or null where there is a picture. */
 const backgroundOf = memoized((element) => {
@@ -121,8 +130,12 @@ function hasBackdrop(element) {
   for (let inner = element, outer; (outer = parentOf(inner)); inner = outer) {
     if (channelsOf(lookOf(inner).style.backgroundColor)[3] === 1) return false;
     const isBehind = (other) =>
-      other !== inner && other instanceof Element && isShown(other) && overlaps(lookOf(other).box, box) &&
-      (other.matches("img, picture, video, canvas, svg") || String(backgroundOf(other)) !== String(backgroundOf(outer)));
+      other !== inner &&
+      other instanceof Element &&
+      isShown(other) &&
+      overlaps(lookOf(other).box, box) &&
+      (other.matches("img, picture, video, canvas, svg") ||
+        String(backgroundOf(other)) !== String(backgroundOf(outer)));
     if (childrenOf(outer).slice(0, 20).some(isBehind)) return true;
   }
   return false;
@@ -130,12 +143,25 @@ function hasBackdrop(element) {
 
 const isLegible = memoized((element) => {
   const { style, visible, faded } = lookOf(element);
-  if (!visible || faded || parseFloat(style.fontSize) < MIN_FONT_PIXELS || parseFloat(style.textIndent) < -500) return false;
+  if (
+    !visible ||
+    faded ||
+    parseFloat(style.fontSize) < MIN_FONT_PIXELS ||
+    parseFloat(style.textIndent) < -500
+  )
+    return false;
   if (element instanceof SVGElement) return true;
   const ink = channelsOf(style.webkitTextFillColor);
   const background = backgroundOf(element);
-  if (!background) return ink[3] >= MIN_OPACITY || Boolean(closest(element, (outer) => lookOf(outer).style.backgroundClip === "text"));
-  if (blend(ink, background).some((value, index) => Math.abs(value - background[index]) >= MIN_COLOUR_DISTANCE)) return true;
+  if (!background)
+    return (
+      ink[3] >= MIN_OPACITY ||
+      Boolean(closest(element, (outer) => lookOf(outer).style.backgroundClip === "text"))
+    );
+  if (
+    blend(ink, background).some((value, index) => Math.abs(value - background[index]) >= MIN_COLOUR_DISTANCE)
+  )
+    return true;
   return ink[3] >= MIN_OPACITY && (style.textShadow !== "none" || hasBackdrop(element));
 });
 
@@ -145,7 +171,11 @@ const textRange = new Range();
 function placeOfText(node, element) {
   if (!isLegible(element)) return null;
   const { box, inner, around, shown } = lookOf(element);
-  const isClearCut = shown && inner === around && encloses(inner.reach, box) && (encloses(inner.view, box) || !overlaps(inner.view, box));
+  const isClearCut =
+    shown &&
+    inner === around &&
+    encloses(inner.reach, box) &&
+    (encloses(inner.view, box) || !overlaps(inner.view, box));
   if (isClearCut) return placeOf(box, inner.view);
   textRange.selectNodeContents(node);
   const own = textRange.getBoundingClientRect();
