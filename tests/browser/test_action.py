@@ -90,6 +90,7 @@ async def test_a_route_within_the_document_is_waited_for(model):
 
 
 async def test_what_a_style_rule_reveals_is_told(model):
+    await model.call("mouse_move", target=target((600, 600)))
     await model.show("""<style>ul { display: none } div:hover ul { display: block }</style>
         <div><button>Menu</button><ul><li><a href=/x>Export</a></ul></div>""")
     assert 'link "Export"' in await model.click("Menu", "hover")
