@@ -27,7 +27,8 @@ FLAGS = (
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",
     "--disable-renderer-backgrounding",
-    "--disable-features=PaintHolding,RenderDocument,SpareRendererForSitePerProcess",
+    # Each of these costs time or memory, for the sake of a person who is watching.
+    "--disable-features=PaintHolding,RenderDocument,SpareRendererForSitePerProcess,DeferRendererTasksAfterInput",
 )
 
 

@@ -113,7 +113,9 @@ class Download(Endpoint):
         for path in self._paths:
             if self._fd is None:
                 try:
-                    self._fd = os.open(path, os.O_RDWR)
+                    # Chromium first holds the name with an empty file, which it then replaces.
+                    if self._complete or os.stat(path).st_size:
+                        self._fd = os.open(path, os.O_RDWR)
                 except FileNotFoundError:
                     continue
         if self._fd is None:

@@ -88,7 +88,7 @@ class Action:
                 yield
                 await self._settle(scrolls)
             except Exception:
-                if not self.tab.page.is_closed():
+                if not self.tab.has_closed_itself:
                     raise
             if self.tab.activity.opens_tab:
                 await self._follow_popup(popups_before)
@@ -193,7 +193,8 @@ class Action:
             (tab for tab in self.tabs.arrivals[popups_before:] if tab and tab.id in self.tabs.open), None
         )
         if popup is None:
-            self.news.has_failed |= None in self.tabs.arrivals[popups_before:]
+            # Unless the action opened a page, and the pop-up was that page's own idea.
+            self.news.has_failed |= None in self.tabs.arrivals[popups_before:] and not self.has_navigated
             return
         inside = Action(popup, self.tabs, self.surroundings, self.news, self.pulse, self.downloads)
         with suppress(DocumentGone):  # It closed itself.
@@ -212,7 +213,10 @@ class Action:
         if activity.refused_url:
             reason = "it would open another application or a local file"
             self.surroundings.refused(activity.refused_url, reason)
-            self.news.tell(f"Refused {shorten(activity.refused_url, 200)}: {reason}.", fails_action=True)
+            self.news.tell(
+                f"Refused {shorten(activity.refused_url, 200)}: {reason}.",
+                fails_action=not self.has_navigated,
+            )
         cause = self.surroundings.failure(tab.address.partition("#")[0])
         if tab.frame_id in activity.arrived and (cause or activity.shows_error):
             cause = cause or f"the browser could not load it{f' (HTTP {self.status})' if self.status else ''}"

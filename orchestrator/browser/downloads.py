@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 MAX_DOWNLOADS = 1000
 STALL_LIMIT = 30.0
-HEAD_START = 0.5
 
 
 @dataclass
@@ -158,9 +157,6 @@ class Downloads:
         return name_for_content(transfer.name, head, types), digest.hexdigest(), size
 
     async def _chunks(self, transfer: Transfer) -> AsyncIterator[bytes]:
-        # Chromium first holds the file's place with an empty one, which a hasty reader would follow.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(transfer.is_over.wait(), HEAD_START)
         source = self._files.fetch(transfer.guid, transfer.is_over)
         while True:
             try:

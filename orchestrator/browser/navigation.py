@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 
 from orchestrator.browser.action import Action
 from orchestrator.browser.surroundings import Surroundings
@@ -40,6 +41,7 @@ async def navigate(action: Action, destination: str) -> None:
         "#" in url and url.partition("#")[0] == tab.address.partition("#")[0]
     ):
         await action.watch_page()
+    reply: dict[str, Any] = {}  # There is none if the page closes its own tab.
     async with action.performing({}):
         tab.activity.navigating.add(tab.frame_id)
         try:

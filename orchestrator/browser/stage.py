@@ -37,8 +37,7 @@ class Stage:
         self.news = News(surroundings)
         self._browser = browser
         self._pulse = Pulse(surroundings.clock)
-        size = plan.browser.width, plan.browser.height
-        self.tabs = Tabs(browser.contexts[0], surroundings, self.news, self._pulse, size)
+        self.tabs = Tabs(browser.contexts[0], surroundings, self.news, self._pulse, plan.browser)
         self.downloads = Downloads(plan, files, download_dir, surroundings, self.news, self._pulse)
 
     async def start(self) -> None:

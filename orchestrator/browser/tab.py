@@ -68,6 +68,11 @@ class Tab:
         return self.frame_id in self.activity.navigating
 
     @property
+    def has_closed_itself(self) -> bool:
+        browser = self.page.context.browser
+        return self.page.is_closed() and browser is not None and browser.is_connected()
+
+    @property
     def has_frames(self) -> bool:
         return len(self.page.frames) > 1
 

@@ -16,6 +16,7 @@ from orchestrator.browser.surroundings import Surroundings
 from orchestrator.browser.tab import BLANK, Tab
 from orchestrator.browser.world import Refs
 from orchestrator.errors import ActionError, RunEnded
+from orchestrator.job.sections import Browser
 from orchestrator.text import shorten
 from proxy_addons.policy import Access, Verdict
 
@@ -31,10 +32,11 @@ class Tabs:
         surroundings: Surroundings,
         news: News,
         pulse: Pulse,
-        size: tuple[int, int],
+        options: Browser,
     ) -> None:
         self.refs = Refs()
-        self.size = size
+        self.size = options.width, options.height
+        self._locale = options.locale
         self.open: dict[str, Tab] = {}
         self.active: Tab
         self.arrivals: list[Tab | None] = []  # Each pop-up so far; None for one that was closed at once.
@@ -96,6 +98,9 @@ class Tabs:
     async def _attach(self, page: Page) -> Tab:
         tab = Tab(f"tab_{next(self._numbers)}", page, self.refs, self._surroundings, self._pulse)
         await tab.attach()
+        if self._locale:  # Chromium's flag sets the language alone, not how scripts write dates and numbers.
+            with suppress(PlaywrightError):  # A pop-up in its opener's process has it already.
+                await tab.session.send("Emulation.setLocaleOverride", {"locale": self._locale})
         self.open[tab.id] = tab
         page.on("close", lambda _: self._forget(tab))
         return tab

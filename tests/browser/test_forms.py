@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.browser.model import Refused, ref_in
-from tests.support.apps import ensure_packages
+from tests.support.apps.packages import FRAMEWORKS, ensure_packages
 from tests.support.web import Reply
 
 LIBRARIES = {
@@ -15,7 +15,7 @@ LIBRARIES = {
 
 @pytest.fixture(scope="module")
 def libraries(site):
-    ensure_packages("node-react-dom", "libjs-vue")
+    ensure_packages(*FRAMEWORKS)
     for name, path in LIBRARIES.items():
         site.page(f"/{name}.js", Reply(200, {"Content-Type": "text/javascript"}, Path(path).read_bytes()))
 

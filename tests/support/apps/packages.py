@@ -13,7 +13,8 @@ from filelock import FileLock
 PHP = ("php-cli", "php-cgi", "php-xml", "php-mbstring")
 DOKUWIKI = (*PHP, "dokuwiki")
 ROUNDCUBE = (*PHP, "roundcube-core", "roundcube-sqlite3", "dovecot-imapd")
-PACKAGES = tuple(dict.fromkeys(DOKUWIKI + ROUNDCUBE))
+FRAMEWORKS = ("node-react-dom", "libjs-vue")
+PACKAGES = tuple(dict.fromkeys(DOKUWIKI + ROUNDCUBE + FRAMEWORKS))
 
 # A policy-rc.d that exits 101 is Debian's way to install a daemon without starting it.
 INSTALL = """
