@@ -22,6 +22,8 @@ _ERRORS = (
     (r"Request body exceeds", f"its body is over the limit of {MAX_REQUEST_BODY // 10**6} MB"),
     (r"Certificate verify failed: (.*)", r"its certificate is bad (\1); a private CA goes in CORDON_CA_FILE"),
     (r"Connect call failed", "nothing accepts connections at its address"),
+    # What is quoted is the site's own bytes, which may hold a password.
+    (r"^(.*?):? ?b?['\"]", r"\1"),
 )
 
 

@@ -77,7 +77,7 @@ def describe(
     if held.unparsed:
         warnings.append(f"Its body of {byte_size(held.body_size)} can't be shown in full: {held.unparsed}.")
     if held.not_covered_because:
-        warnings.append(f"Not covered by a standing approval: {held.not_covered_because}.")
+        warnings.append(f"You are asked because {held.not_covered_because}.")
     warnings += [
         f'"{entry.shown}" was entered as "{entry.label}", but another value is sent.'
         for entry in _changed_by_the_page(texts, gesture.entries)

@@ -7,16 +7,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from orchestrator.approval.approval import Approval
+from orchestrator.audit.names import is_secret_name
 from orchestrator.text import byte_size, plain_ascii, shorten
 
 type Line = tuple[str, str]  # The text, and its style.
 
 CONTINUED = "| "
+_EMPTY = "(empty)"
 _MIN_WIDTH = 20
 _MAX_LABEL = 28
 _FOLDED_VALUE = 200
 _FOLDED_ROWS = 12
-_FOLDED_NAMES = 20
+_DIGEST_FIELDS = 20
+_DIGEST_TEXT = 40
 
 
 def card(approval: Approval, width: int, *, unfolded: bool) -> list[Line]:
@@ -66,9 +69,7 @@ class _Card:
             else:
                 yield from self._wrap(f"    {shorten(label, column):<{column}}  ", value, style)
         if folded:
-            names = [shorten(plain_ascii(name), _MAX_LABEL) for name, _, _ in folded[:_FOLDED_NAMES]]
-            names += ["..."] if len(folded) > _FOLDED_NAMES else []
-            yield from self._wrap("    ", f"and {len(folded)} more: {', '.join(names)}", "dim")
+            yield from self._wrap("    ", f"and {len(folded)} more: {_digest(folded)}")
 
     def _entered(self, shown: str, value: str) -> str:
         return (
@@ -77,7 +78,7 @@ class _Card:
 
     def _value(self, value: str) -> str:
         text = self._text(value)
-        return f'"{text}"' if value != value.strip(" ") else text or "(empty)"
+        return f'"{text}"' if value != value.strip(" ") else text or _EMPTY
 
     def _text(self, text: str, limit: int = _FOLDED_VALUE) -> str:
         escaped = plain_ascii(text)
@@ -93,3 +94,16 @@ class _Card:
             yield lead + text[start:end], style
             start, lead = end, continuation
         yield lead + text[start:], style
+
+
+def _digest(rows: list[tuple[str, str, str]]) -> str:
+    """A recipient or a price is often a hidden field, so these are named with their values, empty ones last."""
+    telling, quiet = [], []
+    for name, value, _ in rows:
+        label = shorten(plain_ascii(name), _DIGEST_TEXT)
+        if value == _EMPTY or is_secret_name(name):
+            quiet.append(label)
+        else:
+            telling.append(f"{label}={shorten(value, _DIGEST_TEXT)}")
+    items = list(dict.fromkeys(telling + quiet))
+    return "  ".join(items[:_DIGEST_FIELDS] + ["..."] * (len(items) > _DIGEST_FIELDS))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from orchestrator.approval.gesture import Gesture
 from orchestrator.outcome import Write, WriteState
 from proxy_addons.messages import Answered, Held, Ruling
+from proxy_addons.policy import Cause
 
 _REQUEST_TIMEOUT = 408
 _SEND_IT_ELSEWHERE = frozenset({307, 308})
@@ -56,12 +57,25 @@ def why_uncertain(write: Write) -> str:
 def why_pages_own(held: Held) -> str:
     if held.covered_by:
         return "the page made this write by itself, and its `allow` rule does not cover another"
-    return f"the page made this write by itself; if it only reads, add `reads: [{held.suggested_read}]`"
+    return f"the page made this write by itself{_if_it_reads(held)}"
 
 
-def why_a_person_is_needed(held: Held, *, is_repeat: bool) -> str:
+def why_unanswered(held: Held, silence: str, *, is_repeat: bool) -> str:
     if is_repeat:
-        return "it repeats a write that was already sent, so it needs a person's approval"
+        return f"it repeats a write that was already sent, which needs a person, and {silence}"
     if held.covered_by:
-        return "its `allow` rule has been used as many `times` as it may, so it needs a person's approval"
-    return held.not_covered_because or "it needs a person's approval or an `allow` rule"
+        return f"its `allow` rule has been used as many `times` as it may, and {silence}"
+    why = held.not_covered_because or "it needs a person's approval or an `allow` rule"
+    is_near_miss = held.not_covered_because and held.is_navigation
+    return f"{why}, and {silence}{'' if is_near_miss else _if_it_reads(held)}"
+
+
+def why_withheld(held: Held, rule: str | None) -> str:
+    if rule:
+        return f"this is a dry run; the rule {rule} would approve it"
+    because = f", because {held.not_covered_because}" if held.not_covered_because else ""
+    return f"this is a dry run; it would need a person's approval{because}"
+
+
+def _if_it_reads(held: Held) -> str:
+    return f"; if it only reads, add `reads: [{held.suggested_read}]`" if held.cause == Cause.WRITE else ""

@@ -6,7 +6,14 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
 from orchestrator.approval.approval import Answer, Approval, Approver, describe
-from orchestrator.approval.case import Case, take_answer, why_a_person_is_needed, why_pages_own, why_uncertain
+from orchestrator.approval.case import (
+    Case,
+    take_answer,
+    why_pages_own,
+    why_unanswered,
+    why_uncertain,
+    why_withheld,
+)
 from orchestrator.approval.gesture import Gesture
 from orchestrator.clock import Clock
 from orchestrator.errors import RunEnded, Status
@@ -143,8 +150,7 @@ class WriteDesk:
         elif self.veto and (objection := await self.veto(case)):
             self._refuse(case, WriteState.DENIED, objection)
         elif self._dry_run:
-            would = f"the rule {rule} would approve it" if rule else "it would need a person's approval"
-            self._refuse(case, WriteState.DRY_RUN, f"this is a dry run; {would}")
+            self._refuse(case, WriteState.DRY_RUN, why_withheld(case.held, rule))
         elif rule:
             case.write.state, case.write.approver = WriteState.APPROVED, f"rule {rule}"
         else:
@@ -233,9 +239,9 @@ class WriteDesk:
     def _has_heard_enough(self, case: Case) -> bool:
         return self._denials[case.gesture] >= MAX_DENIALS
 
-    def _end_unanswered(self, case: Case, why_not: str) -> None:
+    def _end_unanswered(self, case: Case, silence: str) -> None:
         write = case.write
-        write.reason = f"{why_a_person_is_needed(case.held, is_repeat=self._is_repeat(case))}, and {why_not}"
+        write.reason = why_unanswered(case.held, silence, is_repeat=self._is_repeat(case))
         self._halt(RunEnded(f"{write.method} {write.url} was not sent: {write.reason}.", Status.NEEDS_HUMAN))
 
     def _deny(self, case: Case, approver: str, reason: str) -> None:

@@ -6,12 +6,13 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from orchestrator.session.notices import brief, host_of
+from orchestrator.session.notices import brief, destination, host_of
 from orchestrator.text import byte_size, printable, shorten
 
 type Line = tuple[str, str, str]  # A word for the margin, the text, and the word's style.
 
-_MAX_TEXT = 240
+_MARGIN = 9
+_MAX_TEXT = 400
 _BUILD_DETAILS = ("Get:", "Setting up ")
 
 
@@ -28,7 +29,9 @@ class Progress:
             return self.show_build(fields["text"])
         if line := self._line(event, fields):
             word, text, style = line
-            self._waiting.append(Text.assemble((f"{word:>9}  ", style), printable(shorten(text, _MAX_TEXT))))
+            self._waiting.append(
+                Text.assemble((f"{word:>{_MARGIN}}  ", style), printable(shorten(text, _MAX_TEXT)))
+            )
         # Nothing may scroll an open question away, or pass for a part of it.
         while self._waiting and not self._is_muted():
             self._print(self._waiting.pop(0))
@@ -37,9 +40,11 @@ class Progress:
     def show_build(self, text: str) -> None:
         """Package by package on one line of a terminal. A log gets the stages alone."""
         if not text.startswith(_BUILD_DETAILS):
-            self._print(Text.assemble((f"{'image':>9}  ", "cyan"), printable(shorten(text, 110))))
+            self._print(Text.assemble((f"{'image':>{_MARGIN}}  ", "cyan"), printable(shorten(text, 110))))
         elif self._console.is_terminal:
-            self._print(Text(f"{'':>9}  {printable(text)}"[: self._console.width - 1], "dim"), end="\r")
+            self._print(
+                Text(f"{'':>{_MARGIN}}  {printable(text)}"[: self._console.width - 1], "dim"), end="\r"
+            )
 
     def _print(self, text: Text, end: str = "\n") -> None:
         if self._has_passing_line:
@@ -56,7 +61,7 @@ class Progress:
             case "step_failed", {"optional": True}:
                 return "skipped", "that step is optional, and did not work", "dim"
             case "navigation", {"url": url} if host_of(url) not in self._told:
-                return "page", fields["url"], "dim"
+                return "page", self._on_one_line(url), "dim"
             case "model_turn", {"text": text} if text:
                 return "claude", " ".join(text.split()), "magenta"
             case "tool_call", _:
@@ -70,6 +75,9 @@ class Progress:
             case "download", {"path": path, "size": size}:
                 return "saved", f"{path} ({byte_size(size)})", "green"
         return None
+
+    def _on_one_line(self, text: str) -> str:
+        return shorten(text, self._console.width - _MARGIN - 2) if self._console.is_terminal else text
 
     def _blocked_line(self, fields: dict[str, Any]) -> Line | None:
         if fields["cause"] == "unlisted":
@@ -99,9 +107,13 @@ def _tool_line(fields: dict[str, Any]) -> Line:
 def _write_line(event: str, fields: dict[str, Any]) -> Line | None:
     match event, fields:
         case "approval", {"decision": "approved"}:
-            return "approved", f"{brief(fields['method'], fields['url'])} by {fields['approver']}", "green"
+            return (
+                "approved",
+                f"{destination(fields['method'], fields['url'])} by {fields['approver']}",
+                "green",
+            )
         case "approval", {"decision": decision} if decision != "read":
-            return "not sent", f"{brief(fields['method'], fields['url'])}: {fields['reason']}", "yellow"
+            return "not sent", f"{destination(fields['method'], fields['url'])}: {fields['reason']}", "yellow"
         case "write", {"state": "answered"}:
             return (
                 "sent",

@@ -9,7 +9,7 @@ import click
 from orchestrator.cli.tables import Cell, print_table
 from orchestrator.errors import Status
 from orchestrator.outcome import Outcome, Usage, Write, WriteState
-from orchestrator.session.notices import brief, host_of
+from orchestrator.session.notices import destination, host_of
 from orchestrator.text import byte_size, shorten
 
 _STYLES = {Status.SUCCEEDED: "bold green", Status.SKIPPED: "bold", Status.FAILED: "bold red"}
@@ -53,7 +53,7 @@ def _result_lines(result: object) -> Iterator[str]:
 
 
 def _write_lines(write: Write) -> Iterator[str]:
-    yield f"{brief(write.method, write.url)}: {_fate(write)}"
+    yield f"{destination(write.method, write.url)}: {_fate(write)}"
     if write.state is WriteState.DRY_RUN:
         yield from (f"  {name} = {shorten(value, _MAX_VALUE)}" for name, value in write.fields)
 

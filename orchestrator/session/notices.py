@@ -74,6 +74,11 @@ def brief(method: str, url: str) -> str:
     return f"{method} {shorten(url, _MAX_URL)}"
 
 
+def destination(method: str, url: str) -> str:
+    """For a person, without the query, unless that is all there is to the request."""
+    return brief(method, url if method == "GET" else url.partition("?")[0])
+
+
 def host_of(url: str) -> str:
     try:
         parsed = parse_url(url)

@@ -64,7 +64,7 @@ class Record:
         if self._watcher:
             self._watcher("progress", {"text": text})
 
-    async def begin(self, plan: Plan, image: str, *, dry_run: bool) -> None:
+    async def begin(self, plan: Plan, image: str, *, dry_run: bool, work: str | None = None) -> None:
         """Raises `RunEnded` if an earlier run of the same work is in the way."""
         details: dict[str, Any] = {
             "job": plan.name,
@@ -76,7 +76,7 @@ class Record:
             "run_started", **details, image=image, sites=[str(site.pattern) for site in plan.policy.sites]
         )
         refusal = await self._in_store(
-            lambda store: store.begin_run(self.run_id, **details, run_dir=self.run_dir)
+            lambda store: store.begin_run(self.run_id, **details, run_dir=self.run_dir, work=work)
         )
         if refusal:
             raise RunEnded(refusal.reason, refusal.status)

@@ -4,7 +4,7 @@ import contextlib
 import uuid
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from orchestrator.approval.approval import Approver
@@ -14,7 +14,8 @@ from orchestrator.approval.gesture import Gesture
 from orchestrator.clock import Clock
 from orchestrator.errors import RunEnded
 from orchestrator.job import Plan
-from orchestrator.outcome import Write, WriteState
+from orchestrator.outcome import WriteState
+from orchestrator.session.attribution import ActionTraffic
 from orchestrator.session.notices import Notices, brief
 from orchestrator.session.record import Record
 from proxy_addons.messages import Abandoned, Answered, Decided, FromGate, Held, Masked
@@ -22,27 +23,6 @@ from proxy_addons.policy import Cause, Verdict
 
 _REFUSED_WRITES = frozenset({Cause.READ_ONLY, Cause.CONFIRM_RULE, Cause.AFTER_CONFIRM, Cause.SIGN_IN})
 _URLS_KEPT = 200
-
-
-@dataclass
-class _Action:
-    gesture: Gesture
-    pages_loaded: set[str] = field(default_factory=set)
-    refused_writes: list[Decided] = field(default_factory=list)
-    has_sent: bool = False
-    has_navigated: bool = False
-    has_submitted: bool = False
-    # A write that came to nothing fails the action, unless another follows, as in a double click.
-    lost_write: Write | None = None
-
-    def may_have_caused(self, request: Decided | Held, *, is_known_background: bool) -> bool:
-        # A page that is being left can't be asked about its requests, and its timers still run.
-        is_background = self.has_submitted or (self.has_navigated and is_known_background)
-        if is_background and not request.is_navigation:
-            return False
-        # Once the action has loaded a page, what that page sends is the page's own doing.
-        acted_on = self.gesture.page_url.partition("#")[0]
-        return not self.pages_loaded or (request.referrer == acted_on and acted_on not in self.pages_loaded)
 
 
 class Traffic:
@@ -68,13 +48,10 @@ class Traffic:
         )
         self.dialog: str | None = None
         self.has_masked = False
-        self.tickets_used = 0
-        # Set while signing in, when no write is the agent's: method, URL, and whether it was a navigation.
-        self.refused_while_signing_in: list[tuple[str, str, bool]] | None = None
         # Set while signing in, when no write is the agent's.
         self.sign_in_listener: Callable[[FromGate], None] | None = None
         self._record = record
-        self._action: _Action | None = None
+        self._action: ActionTraffic | None = None
         self._background: deque[str] = deque(maxlen=_URLS_KEPT)  # Where pages have written by themselves.
         self._failures: dict[str, str] = {}
 
@@ -99,7 +76,7 @@ class Traffic:
 
     @contextlib.asynccontextmanager
     async def acting(self, gesture: Gesture) -> AsyncIterator[None]:
-        action = self._action = _Action(gesture)
+        action = self._action = ActionTraffic(gesture, self._background)
         try:
             yield
             await self.desk.settled()
@@ -111,8 +88,8 @@ class Traffic:
             # A blocked request beside one that worked is the page's telemetry, not the action's work.
             is_aside = refusal.cause == Cause.BLOCK_RULE and (action.has_sent or bool(action.pages_loaded))
             url = self._record.redactor.url(refusal.url)
-            if is_aside or not await gesture.caused(refusal.url, refusal.is_navigation):
-                self.notices.tell_quiet_refusal(refusal.method, url, refusal.reason)
+            if is_aside or not await action.gesture.caused(refusal.url, refusal.is_navigation):
+                self._refused_in_background(refusal, url, refusal.reason)
             else:
                 self.notices.tell(
                     f"{brief(refusal.method, url)} was not sent: {refusal.reason}.", fails_action=True
@@ -131,30 +108,27 @@ class Traffic:
         self._record_request(request, request.verdict)
         self._failures.pop(request.url, None)
         if self._action and request.is_navigation:
-            self._action.has_navigated = True
+            self._action.note_navigation(is_write=False)
         if request.verdict == Verdict.ALLOWED:
-            self.tickets_used += request.used_ticket
             return
         url = self._count_blocked(request.method, request.url, request.reason)
         self._remember_failure(request.url, f"blocked by policy: {request.reason}")
         is_write = request.cause in _REFUSED_WRITES or (
             request.method != "GET" and request.cause != Cause.UNLISTED
         )
-        if is_write:
-            self._note_if_signing_in(request, url)
         if is_write and (action := self._cause_of(request)):
             action.refused_writes.append(request)
         elif request.cause == Cause.UNLISTED:
             self.notices.tell_unlisted(url)
         else:
-            self.notices.tell_quiet_refusal(request.method, url, request.reason)
+            self._refused_in_background(request, url, request.reason)
 
     def _held(self, request: Held) -> object:
         self._record_request(request, Verdict.HELD)
         self._failures.pop(request.url, None)
         action = self._cause_of(request)
         if action and request.is_navigation:
-            action.has_submitted = True
+            action.note_navigation(is_write=True)
         return self.desk.receive(request, action.gesture if action else None, self.dialog)
 
     def _without_secrets(self, request: Held) -> Held:
@@ -189,9 +163,7 @@ class Traffic:
         if not write.state.has_left:
             self._remember_failure(case.held.url, f"not sent: {write.reason}")
         if case.is_quiet:
-            self._background.append(case.held.url)
-            self._note_if_signing_in(case.held, write.url)
-            self.notices.tell_quiet_refusal(write.method, write.url, write.reason or "")
+            self._refused_in_background(case.held, write.url, write.reason or "")
         elif (action := self._action) and action.gesture is case.gesture:
             action.has_sent |= write.state.has_left
             action.lost_write = write if write.state in {WriteState.ABANDONED, WriteState.UNSENT} else None
@@ -200,15 +172,15 @@ class Traffic:
         else:
             self.notices.tell_write(write, is_the_agents=False)
 
-    def _cause_of(self, request: Decided | Held) -> _Action | None:
-        if not self._action or self.sign_in_listener or self.refused_while_signing_in is not None:
-            return None
-        is_known = request.url in self._background
-        return self._action if self._action.may_have_caused(request, is_known_background=is_known) else None
+    def _refused_in_background(self, request: Decided | Held, redacted_url: str, reason: str) -> None:
+        if request.url not in self._background:
+            self._background.append(request.url)
+        self.notices.tell_quiet_refusal(request.method, redacted_url, reason)
 
-    def _note_if_signing_in(self, request: Decided | Held, redacted_url: str) -> None:
-        if self.refused_while_signing_in is not None:
-            self.refused_while_signing_in.append((request.method, redacted_url, request.is_navigation))
+    def _cause_of(self, request: Decided | Held) -> ActionTraffic | None:
+        if not self._action or self.sign_in_listener:
+            return None
+        return self._action if self._action.may_have_caused(request) else None
 
     def _record_request(self, request: Decided | Held, decision: str) -> None:
         self._record.add(

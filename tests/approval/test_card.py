@@ -30,7 +30,14 @@ def lines(approval, width=80, unfolded=False):
 
 
 def test_what_was_entered_comes_first_and_the_rest_is_folded():
-    fields = [("csrf", "abc"), ("qty", "50"), ("to", "2"), ("scan", "a.pdf", 12_000), ("photo", "", 0)]
+    fields = [
+        ("csrf", "abc"),
+        ("part", "X-42"),
+        ("qty", "50"),
+        ("to", "2"),
+        ("scan", "a.pdf", 12_000),
+        ("photo", "", 0),
+    ]
     approval = approval_of(fields, QUANTITY, Entry("Warehouse", "to", "2", "North"), dialog="Sure?")
 
     assert lines(approval) == [
@@ -42,7 +49,7 @@ def test_what_was_entered_comes_first_and_the_rest_is_folded():
         "    File       a.pdf (12 kB)",
         "    Quantity   50",
         "    Warehouse  North (sent as 2)",
-        "    and 2 more: csrf, photo",
+        "    and 3 more: part=X-42  csrf  photo",
     ]
 
 
