@@ -1,7 +1,10 @@
 """The run's secrets at the gate: which request gets one, and what is kept from the browser. No I/O."""
 
 import re
+import uuid
+from collections import defaultdict
 from dataclasses import dataclass
+from urllib.parse import quote_plus
 
 from proxy_addons.masking import Masker
 from proxy_addons.messages import Protect, Ticket
@@ -9,14 +12,17 @@ from proxy_addons.policy import Cause, Decision, Request, Verdict, canonical_hos
 from proxy_addons.policy.urls import authority
 
 # A script may post the password under a name of its own.
-_NAMES_A_PASSWORD = re.compile(r"pass|pwd?$|secret|credential|kennwort|senha|contrase", re.IGNORECASE)
+_NAMES_A_PASSWORD = re.compile(
+    r"pass_?(word|wd|wort|phrase|code)|(pass|pwd?|secret|credentials?)\W*$|kennwort|senha|contrase", re.I
+)
 _TICKET_LIFTS = frozenset({Cause.WRITE, Cause.READ_ONLY, Cause.SIGN_IN})
 
 _SIGN_IN = Decision(Verdict.ALLOWED, Cause.SIGN_IN, "part of signing in")
-_STRAY_PLACEHOLDER = Decision(
+_STRAY = Decision(
     Verdict.BLOCKED,
     Cause.SIGN_IN,
-    "it carries a password's placeholder, which may leave only once, as the password field of the sign-in",
+    "it carries a password or its placeholder, which may leave only as the password field "
+    "of the sign-in, to the credential's own origin",
 )
 
 
@@ -30,70 +36,112 @@ class Admission:
 class Credentials:
     def __init__(self) -> None:
         self.masker: Masker | None = None
-        self._protected: dict[str, Protect] = {}
         self._passwords: set[str] = set()
+        self._origins_of: defaultdict[str, set[str]] = defaultdict(set)
+        self._typed: dict[str, Masker] = {}
+        self._authorizations: dict[str, str] = {}
+        self._certificates: dict[str, bytes] = {}
         self._placeholders: set[bytes] = set()
         self._ticket: Ticket | None = None
 
-    def protect(self, secret: Protect) -> None:
-        self._protected[secret.origin] = secret
-        if not self._passwords.issuperset(secret.secrets):
-            self._passwords.update(secret.secrets)
+    def protect(self, credential: Protect) -> None:
+        if not self._passwords.issuperset(credential.secrets):
+            self._passwords.update(credential.secrets)
             self.masker = Masker(self._passwords)
+        for password in credential.secrets if credential.is_typed else ():
+            self._typed[password] = Masker([password])
+            self._origins_of[password].add(credential.origin)
+        if credential.authorization:
+            self._authorizations[credential.origin] = credential.authorization
+        if credential.client_certificate:
+            self._certificates[credential.origin] = credential.client_certificate.encode()
 
     def issue(self, ticket: Ticket | None) -> None:
         self._ticket = ticket
         if ticket and ticket.password and ticket.carries:
             self._placeholders.add(ticket.carries.encode())
 
-    def has_placeholder(self, data: bytes) -> bool:
-        return any(placeholder in data for placeholder in self._placeholders)
-
     def authorization(self, origin: str) -> str | None:
-        secret = self._protected.get(origin)
-        return secret.authorization if secret else None
+        return self._authorizations.get(origin)
+
+    def withdraw_authorization(self, origin: str) -> None:
+        """After a refusal, each further request would be one more try towards locking the account."""
+        self._authorizations.pop(origin, None)
 
     def client_certificate(self, host: str, port: int) -> bytes | None:
-        secret = self._protected.get(f"https://{authority('https', canonical_host(host), port)}")
-        return secret.client_certificate.encode() if secret and secret.client_certificate else None
+        return self._certificates.get(f"https://{authority('https', canonical_host(host), port)}")
+
+    def is_stray(self, data: bytes, origin: str) -> bool:
+        """Whether `data` holds a placeholder, or a typed password that is not for `origin`."""
+        return any(placeholder in data for placeholder in self._placeholders) or any(
+            self._typed[password].bytes(data) != data for password in self._typed_elsewhere(origin)
+        )
 
     def admit(self, request: Request, decision: Decision) -> Admission:
         """The policy's decision, lifted for the one request that a ticket is for."""
+        is_liftable = decision.allowed or decision.cause in _TICKET_LIFTS
+        is_refused_anyway = decision.verdict is Verdict.BLOCKED and not is_liftable
+        if is_refused_anyway or not (self._ticket or self._placeholders or self._typed):
+            return Admission(decision)
+        origin = parse_url(request.url).origin
         ticket = self._ticket
-        is_for_ticket = (
-            ticket is not None
-            and (decision.allowed or decision.cause in _TICKET_LIFTS)
-            and request.method == "POST"
-            and parse_url(request.url).origin == ticket.origin
-        )
-        if self._placeholders and self.has_placeholder(_head(request)):
-            return Admission(_STRAY_PLACEHOLDER)
-        if self.has_placeholder(request.body):
-            body = _swapped(request, ticket) if ticket and is_for_ticket else None
-            if body is None or self.has_placeholder(body):
-                return Admission(_STRAY_PLACEHOLDER)
+        if ticket and not (is_liftable and request.method == "POST" and origin == ticket.origin):
+            ticket = None
+        swapped = _swapped(request, ticket) if ticket else None
+        if (
+            self.is_stray(_head(request), origin)
+            or self.is_stray(swapped or request.body, origin)
+            or self._has_weak_stray(request, origin)
+        ):
+            return Admission(_STRAY)
+        if swapped or (ticket and not ticket.password and _is_sign_in_step(request, ticket)):
             self._ticket = None
-            return Admission(_SIGN_IN, body, used_ticket=True)
-        if ticket and is_for_ticket and not ticket.password and _carries(request, ticket.carries):
-            self._ticket = None
-            return Admission(_SIGN_IN, used_ticket=True)
+            return Admission(_SIGN_IN, swapped, used_ticket=True)
         return Admission(decision)
+
+    def _typed_elsewhere(self, origin: str) -> set[str]:
+        return {password for password, origins in self._origins_of.items() if origin not in origins}
+
+    def _has_weak_stray(self, request: Request, origin: str) -> bool:
+        """A weak password can't be told from other text, except as the whole value of a password field."""
+        passwords = self._typed_elsewhere(origin)
+        return bool(passwords) and any(
+            field.value in passwords and _NAMES_A_PASSWORD.search(field.name) for field in request.fields
+        )
 
 
 def _swapped(request: Request, ticket: Ticket) -> bytes | None:
+    """The body with the password in it, if the placeholder is the whole of its one password field."""
+    if not ticket.password or request.unparsed:
+        return None
     holders = [field for field in request.body_fields if field.value == ticket.carries]
-    if not ticket.password or request.unparsed or len(holders) != 1:
+    if len(holders) != 1 or holders[0].filename is not None:
         return None
     name = holders[0].name
-    is_password_field = name == ticket.field_name or _NAMES_A_PASSWORD.search(name)
-    if not is_password_field or sum(field.name == name for field in request.fields) != 1:
+    if not _is_password_field(name, ticket) or sum(field.name == name for field in request.fields) != 1:
         return None
-    return None if holders[0].filename is not None else replace_field(request, name, ticket.password)
+    if ticket.encoding == "utf-8" or not request.is_navigation:  # Scripts always send UTF-8.
+        return replace_field(request, name, ticket.password)
+    password = ticket.password.encode(ticket.encoding, "xmlcharrefreplace")  # As a browser would.
+    if "multipart" not in request.header_values("content-type")[0].lower():
+        password = quote_plus(password).encode()
+    marker = uuid.uuid4().hex
+    return replace_field(request, name, marker).replace(marker.encode(), password)
 
 
-def _carries(request: Request, value: str | None) -> bool:
-    # Joined, because a code may be split over several boxes.
-    return value is None or value in "".join(field.value for field in request.body_fields)
+def _is_sign_in_step(request: Request, ticket: Ticket) -> bool:
+    """Whether this is the form that was filled in, and not something else that the page posts meanwhile."""
+    fields = request.body_fields
+    if ticket.carries is None:  # A typed password, which the page may have hashed.
+        return request.is_navigation or any(_is_password_field(field.name, ticket) for field in fields)
+    split_over_boxes = "".join(field.value for field in fields if len(field.value) == 1)
+    return ticket.carries in split_over_boxes or any(
+        field.value.casefold() == ticket.carries.casefold() for field in fields
+    )
+
+
+def _is_password_field(name: str, ticket: Ticket) -> bool:
+    return bool(name) and (name == ticket.field_name or bool(_NAMES_A_PASSWORD.search(name)))
 
 
 def _head(request: Request) -> bytes:

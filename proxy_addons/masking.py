@@ -55,6 +55,7 @@ class Masker:
         distinct = set(secrets) - {""}
         self._patterns = [pattern for secret in distinct for pattern in _patterns(secret)]
         self._weak = sorted(filter(is_weak, distinct), key=len, reverse=True)
+        self.keeps_length = all(len(secret) >= len(MASK) for secret in distinct)
 
     def text(self, text: str) -> str:
         """`text` with MASK for each secret. A weak one goes only where it is plainly given as a value."""
@@ -64,12 +65,12 @@ class Masker:
             text = self._called_a_password.sub(rf"\1{MASK}", text)
         data = text.encode(errors="surrogatepass")
         spans, _ = _find(self._patterns, data, more_to_come=False)
-        return _cover(data, spans, keep_length=False).decode(errors="replace") if spans else text
+        return _cover(data, spans, padded=False).decode(errors="replace") if spans else text
 
     def bytes(self, data: builtins.bytes) -> builtins.bytes:
-        """`data` with each secret overwritten in place, so that a Content-Length still holds."""
+        """`data` with MASK for each secret, padded so that a Content-Length still holds if `keeps_length`."""
         spans, _ = _find(self._patterns, data, more_to_come=False)
-        return _cover(data, spans, keep_length=True)
+        return _cover(data, spans, padded=True)
 
     def stream(self) -> "MaskedStream":
         return MaskedStream(self._patterns)
@@ -99,7 +100,7 @@ class MaskedStream:
         spans, settled = _find(self._patterns, data, more_to_come=more_to_come)
         self.found |= bool(spans)
         self._held = data[settled:]
-        return _cover(data[:settled], spans, keep_length=True)
+        return _cover(data[:settled], spans, padded=True)
 
 
 class _Pattern:
@@ -178,11 +179,11 @@ def _find(patterns: Sequence[_Pattern], data: bytes, *, more_to_come: bool) -> t
     return spans, len(data)
 
 
-def _cover(data: bytes, spans: Iterable[_Span], *, keep_length: bool) -> bytes:
+def _cover(data: bytes, spans: Iterable[_Span], *, padded: bool) -> bytes:
     pieces: list[bytes] = []
     mask, position = MASK.encode(), 0
     for start, end in spans:
-        pieces += data[position:start], mask[: end - start].ljust(end - start, b"*") if keep_length else mask
+        pieces += data[position:start], mask.ljust(end - start, b"*") if padded else mask
         position = end
     return b"".join([*pieces, data[position:]])
 

@@ -109,6 +109,7 @@ class Ticket:
     carries: str | None = field(repr=False)  # What the request must hold, if that is known.
     password: str | None = field(default=None, repr=False)  # If set, `carries` is its placeholder.
     field_name: str = ""
+    encoding: str = "utf-8"  # In which the browser submits the form.
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,7 @@ class Protect:
     secrets: list[str] = field(repr=False)
     authorization: str | None = field(default=None, repr=False)
     client_certificate: str | None = field(default=None, repr=False)
+    is_typed: bool = False  # The browser is given the password, so the gate watches where it goes.
 
 
 type FromGate = Started | Decided | Held | Abandoned | Answered | Masked | Stopping

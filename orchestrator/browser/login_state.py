@@ -22,9 +22,9 @@ class LoginState:
         self._storage: dict[str, list[list[str]]] = {}
 
     @classmethod
-    async def before_signing_in(cls, driver: Driver, origin: str) -> Self:
+    async def before_signing_in(cls, driver: Driver) -> Self:
         async with driver.stage.on(None) as tab:
-            return cls(driver, {parse_url(origin).host}, await tab.page.context.cookies())
+            return cls(driver, set(), await tab.page.context.cookies())
 
     @classmethod
     async def restore(cls, driver: Driver, saved: dict[str, Any]) -> Self:
@@ -35,6 +35,10 @@ class LoginState:
             await tab.page.context.add_init_script(_RESTORE_STORAGE % json.dumps(saved["storage"]))
         return state
 
+    def include(self, *urls: str) -> None:
+        """Keep these hosts' state even if the sign-in changed none of their cookies."""
+        self._hosts |= {parse_url(url).host for url in urls}
+
     async def capture(self) -> dict[str, Any]:
         async with self._driver.stage.on(None) as tab:
             cookies = await tab.page.context.cookies()
@@ -44,9 +48,13 @@ class LoginState:
         for origin, items in filter(None, await self._driver.run_in_frames(_READ_STORAGE)):
             if origin != "null" and parse_url(origin).host in self._hosts:
                 self._storage[origin] = items
-        kept = [cookie for cookie in cookies if _host(cookie) in self._hosts]
+        kept = [cookie for cookie in cookies if any(_reaches(cookie, host) for host in self._hosts)]
         return {"hosts": sorted(self._hosts), "cookies": kept, "storage": self._storage}
 
 
 def _host(cookie: Any) -> str:
     return str(cookie["domain"]).removeprefix(".")
+
+
+def _reaches(cookie: Any, host: str) -> bool:
+    return host == _host(cookie) or (cookie["domain"].startswith(".") and host.endswith(cookie["domain"]))

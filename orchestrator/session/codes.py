@@ -13,6 +13,7 @@ from orchestrator.session.oversight import Oversight
 from orchestrator.vault import Credential
 
 _CODE = re.compile(r"[A-Za-z0-9-]{4,32}")
+_OUR_SETTINGS = ("CORDON_", "ANTHROPIC_")  # They hold keys.
 
 
 async def one_time_code(
@@ -38,8 +39,9 @@ async def one_time_code(
 
 async def _run(command: str, name: str, wait: float) -> str:
     # The operator stored this command in the vault. Nothing from a job or a page is put into it.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_OUR_SETTINGS)}
     process = await asyncio.create_subprocess_shell(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, start_new_session=True
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=environment, start_new_session=True
     )
     try:
         output, _ = await asyncio.wait_for(process.communicate(), wait)

@@ -1,24 +1,30 @@
 """A run's credentials: taken from the vault, given to the gate, and used at most twice each."""
 
 import base64
+import functools
 from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from orchestrator.approval.approval import Approver
 from orchestrator.browser.driver import Driver
 from orchestrator.browser.login_state import LoginState
 from orchestrator.errors import ActionError, RunEnded, SetupError
 from orchestrator.job import Plan
+from orchestrator.session.codes import one_time_code
 from orchestrator.session.oversight import Oversight
-from orchestrator.session.sign_in import FormSignIn, PasswordRejected
+from orchestrator.session.sign_in import REFUSING_STATUSES, FormSignIn, Rejected
+from orchestrator.session.sign_in_requests import SignInRequests
 from orchestrator.session.traffic import Traffic
 from orchestrator.settings import Settings
 from orchestrator.text import printable
 from orchestrator.vault import Credential, Vault
-from proxy_addons.messages import Protect, SigningIn
+from proxy_addons.messages import FromGate, Protect, SigningIn
 from proxy_addons.policy import Verdict
 
-MAX_ATTEMPTS = 2  # Sites often lock an account at the third.
-_UNAUTHORIZED = 401
+MAX_TRIES = 2  # Sites often lock an account at the third.
+_NO_MORE_TRIES = "No more tries, so that the account does not lock."
 
 
 class Logins:
@@ -27,7 +33,7 @@ class Logins:
         self._vault = Vault(settings)
         self._credentials = {name: self._vault.get(name) for name in plan.credentials}
         self._sites = [str(site.pattern) for site in plan.policy.sites]
-        self._rejections: Counter[str] = Counter()
+        self._tries: Counter[str] = Counter()
         self._signed_in: set[str] = set()
         self._kept: dict[str, LoginState] = {}
         for credential in self._credentials.values():
@@ -48,7 +54,7 @@ class Logins:
     ) -> None:
         self._driver, self._oversight, self._traffic, self._approver = driver, oversight, traffic, approver
         for name, credential in self._credentials.items():
-            await self._protect(credential, is_presented=False)
+            await oversight.tell_gate(_protection(credential))
             if credential.keep_login and (saved := self._vault.saved_login(name, self._sites)):
                 self._kept[name] = await LoginState.restore(driver, saved)
                 self._signed_in.add(name)
@@ -61,17 +67,23 @@ class Logins:
             raise ActionError(f"This job has no credential '{printable(name)}'. List it under `credentials`.")
         credential = self._credentials[name]
         await self._oversight.permit("navigate", f"sign_in {name}", credential.url)
+        has_form = credential.mode != "basic" and credential.password is not None
+        tries_before = self._tries[name]
+        record = functools.partial(
+            self._oversight.record,
+            "sign_in",
+            name=name,
+            username=credential.username,
+            origin=credential.origin,
+        )
         try:
-            summary = await self._attempt(credential)
-        except ActionError as error:
-            self._oversight.record("sign_in", name=name, origin=credential.origin, error=str(error))
-            self._rejections[name] += isinstance(error, PasswordRejected)
-            if self._rejections[name] >= MAX_ATTEMPTS:
-                raise self._oversight.end(
-                    RunEnded(f"{error} No more tries, so that the account does not lock.")
-                ) from None
+            summary = await (self._through_form(credential) if has_form else self._present(credential))
+        except (ActionError, RunEnded) as error:
+            record(tries=self._tries[name], error=str(error), rejected=isinstance(error, Rejected))
+            if isinstance(error, ActionError) and tries_before < self._tries[name] == MAX_TRIES:
+                raise self._oversight.end(RunEnded(f"{error} {_NO_MORE_TRIES}")) from None
             raise
-        self._oversight.record("sign_in", name=name, origin=credential.origin, error=None)
+        record(tries=self._tries[name], error=None)
         self._signed_in.add(name)
         return f"Signed in as {credential.username or name}. {summary}".strip()
 
@@ -80,42 +92,74 @@ class Logins:
         for name, state in self._kept.items():
             self._vault.save_login(name, self._sites, await state.capture())
 
-    async def _attempt(self, credential: Credential) -> str:
-        if credential.mode == "basic" or credential.password is None:
-            return await self._present(credential)
-        state = (
-            await LoginState.before_signing_in(self._driver, credential.origin)
-            if credential.keep_login
-            else None
-        )
-        form = FormSignIn(credential, self._driver, self._oversight, self._traffic, self._approver)
-        self._traffic.refused_while_signing_in = []
-        await self._oversight.tell_gate(SigningIn(True))
-        try:
-            summary = await form.run(may_be_signed_in=credential.name in self._signed_in)
-        finally:
-            self._traffic.refused_while_signing_in = None
-            await self._oversight.tell_gate(SigningIn(False))
-        if state and form.has_sent_password:
-            self._kept[credential.name] = state
-            self._vault.forget_login(credential.name)  # So that its time starts again.
-            await self.save()
-        return summary
+    async def _through_form(self, credential: Credential) -> str:
+        name, wait = credential.name, self._plan.approval.wait
+        get_code = functools.partial(one_time_code, credential, self._approver, self._oversight, wait)
+        sign_in = FormSignIn(credential, self._driver, self._oversight, get_code)
+        state = await LoginState.before_signing_in(self._driver) if credential.keep_login else None
+        async with self._signing_in(sign_in.requests.hear):
+            first = await sign_in.open_form(may_be_signed_in=name in self._signed_in)
+            if first is None:
+                return sign_in.summary
+            self._signed_in.discard(name)
+            form = await sign_in.reach_password(first)
+            self._count_try(name)
+            await sign_in.complete(first, form)
+        if state:
+            state.include(credential.url, self._driver.url)
+            self._kept[name] = state
+            self._vault.save_login(name, self._sites, await state.capture(), is_new=True)
+        return sign_in.summary
 
     async def _present(self, credential: Credential) -> str:
         """HTTP Basic and client certificates, which the gate presents by itself."""
-        await self._protect(credential, is_presented=True)
-        arrival = await self._driver.navigate(credential.url)
-        if arrival.status == _UNAUTHORIZED:
-            await self._protect(credential, is_presented=False)
-            raise PasswordRejected(credential, "")
-        return arrival.summary
+        is_try = credential.mode == "basic" and credential.name not in self._signed_in
+        if is_try:
+            self._count_try(credential.name)
+            header = f"Basic {_basic(credential)}"
+            await self._oversight.tell_gate(replace(_protection(credential), authorization=header))
+        requests = SignInRequests()
+        async with self._signing_in(requests.hear):
+            try:
+                arrival = await self._driver.navigate(credential.url)
+            except ActionError:
+                if requests.page_status not in REFUSING_STATUSES:
+                    raise
+        if requests.page_status not in REFUSING_STATUSES:
+            return arrival.summary
+        if credential.mode == "basic" and not is_try:  # The gate has withdrawn it since.
+            self._signed_in.discard(credential.name)
+            return await self._present(credential)
+        raise Rejected(credential, "")
 
-    async def _protect(self, credential: Credential, *, is_presented: bool) -> None:
-        header = f"Basic {_basic(credential)}" if is_presented and credential.mode == "basic" else None
-        await self._oversight.tell_gate(
-            Protect(credential.origin, _secrets(credential), header, credential.client_certificate)
-        )
+    def _count_try(self, name: str) -> None:
+        """Tries that seemed to work count too, since a site may not show that they failed."""
+        if self._tries[name] == MAX_TRIES:
+            raise self._oversight.end(
+                RunEnded(
+                    f"The password of '{name}' was sent twice, and the site asks again. {_NO_MORE_TRIES}"
+                )
+            )
+        self._tries[name] += 1
+
+    @asynccontextmanager
+    async def _signing_in(self, listener: Callable[[FromGate], None]) -> AsyncIterator[None]:
+        self._traffic.sign_in_listener = listener
+        await self._oversight.tell_gate(SigningIn(True))
+        try:
+            yield
+        finally:
+            self._traffic.sign_in_listener = None
+            await self._oversight.tell_gate(SigningIn(False))
+
+
+def _protection(credential: Credential) -> Protect:
+    return Protect(
+        credential.origin,
+        _secrets(credential),
+        client_certificate=credential.client_certificate,
+        is_typed=credential.mode == "typed",
+    )
 
 
 def _secrets(credential: Credential) -> list[str]:

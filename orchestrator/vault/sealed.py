@@ -51,9 +51,17 @@ class SealedFile:
             before = json.dumps(document)
             yield document
             if (after := json.dumps(document)) != before:
-                if not (self._settings.vault_key or self.path.exists() or self._key_path.exists()):
-                    _replace(self._key_path, secrets.token_hex(_KEY_BYTES) + "\n")
+                self._make_first_key()
                 _replace(self.path, self._seal(after.encode()))
+
+    def derived_key(self, purpose: bytes) -> bytes:
+        with self.edit():  # For its lock, and its check that the key is this vault's.
+            self._make_first_key()
+            return hmac.digest(self._key(), purpose, "sha256")
+
+    def _make_first_key(self) -> None:
+        if not (self._settings.vault_key or self.path.exists() or self._key_path.exists()):
+            _replace(self._key_path, secrets.token_hex(_KEY_BYTES) + "\n")
 
     def _seal(self, plaintext: bytes) -> str:
         key, nonce = self._key(), secrets.token_bytes(_NONCE_BYTES)

@@ -1,6 +1,7 @@
 """Credentials by name, each with the logins that were saved for it."""
 
 import difflib
+import hmac
 import shlex
 import time
 from collections.abc import Iterable, Iterator
@@ -54,19 +55,24 @@ class Vault:
         login = self._file.read().get(name, {}).get("logins", {}).get(_scope(sites))
         return login["state"] if login and login["expires"] > time.time() else None
 
-    def save_login(self, name: str, sites: Iterable[object], state: dict[str, Any]) -> None:
-        """Keeps `state`, if the credential asks for that. Saving again does not put off the expiry."""
+    def save_login(
+        self, name: str, sites: Iterable[object], state: dict[str, Any], *, is_new: bool = False
+    ) -> None:
+        """Keeps `state`, if the credential asks for that. Only a new sign-in puts off the expiry."""
         with self._edit() as entries:
             credential = entries.get(name, {}).get("credential")
             # A run may outlast the credential that it signed in with.
             if credential and credential["keep_login"] and self._handed_out.get(name) in (None, credential):
-                fresh = {"expires": time.time() + credential["keep_login"]}
-                entries[name]["logins"].setdefault(_scope(sites), fresh)["state"] = state
+                logins, scope = entries[name]["logins"], _scope(sites)
+                if is_new:
+                    logins[scope] = {"expires": time.time() + credential["keep_login"]}
+                if scope in logins:
+                    logins[scope]["state"] = state
 
-    def forget_login(self, name: str) -> None:
-        with self._edit() as entries:
-            if name in entries:
-                entries[name]["logins"] = {}
+    def digest(self, text: str) -> str:
+        """Lets secrets be compared without being stored. Without the vault's key, no guess can be checked."""
+        key = self._file.derived_key(b"cordon digest")
+        return hmac.digest(key, text.encode(errors="surrogatepass"), "sha256").hex()
 
     @contextmanager
     def _edit(self) -> Iterator[_Entries]:

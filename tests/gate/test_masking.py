@@ -40,7 +40,7 @@ def spelled(draw, secret):
 
 
 def covered(length):
-    return MASK.ljust(length, "*")[:length].encode()
+    return MASK.ljust(length, "*").encode()
 
 
 def streamed(masker, chunks):
@@ -136,7 +136,8 @@ def test_not_weak(secret):
 def test_a_weak_secret_is_masked_in_a_page_only_as_a_whole_value():
     page = b"""<a href="/admin/">admin</a><input value="admin"><input value='admin'><input value="admins">"""
     assert Masker(["admin"]).bytes(page) == (
-        b"""<a href="/admin/">admin</a><input value="[mask"><input value='[mask'><input value="admins">"""
+        b"""<a href="/admin/">admin</a>"""
+        b"""<input value="[masked]"><input value='[masked]'><input value="admins">"""
     )
 
 

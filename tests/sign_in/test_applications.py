@@ -17,9 +17,9 @@ SIGNED_IN = {
 def sign_in(request, settings, make_job):
     app = request.getfixturevalue(request.param)
 
-    async def run(password=app.password):
+    async def run(password=app.password, **options):
         Vault(settings).set(
-            Credential(name="app", url=app.login_url, username=app.username, password=password)
+            Credential(name="app", url=app.login_url, username=app.username, password=password, **options)
         )
         steps = [{"sign_in": "app"}, {"expect": {"text": SIGNED_IN[request.param]}}]
         job = make_job({"sites": {app.origin: "read"}, "credentials": ["app"], "steps": steps})
@@ -35,6 +35,12 @@ async def test_the_sign_in_is_the_only_write_that_a_read_site_gets(sign_in):
     assert (outcome.status, outcome.reason) == ("succeeded", None)
     assert len(posts) == 1
     assert outcome.writes == []
+
+
+async def test_a_saved_login_spares_the_second_run_its_password(sign_in):
+    await sign_in(keep_login=60)
+    outcome, posts = await sign_in(keep_login=60)
+    assert (outcome.reason, posts) == (None, [])
 
 
 async def test_a_wrong_password_is_sent_once_and_reported(sign_in):

@@ -49,7 +49,7 @@ def test_credentials_come_back_and_are_private_on_disk(vault, tmp_path):
     vault.set(other := replace(SUPPLIER, name="other"))
     assert vault_in(tmp_path).list() == [other, SUPPLIER]
     vault.remove("other")
-    vault.save_login("supplier", SITES, STATE)
+    vault.save_login("supplier", SITES, STATE, is_new=True)
     assert vault_in(tmp_path).list() == [vault.get("supplier")] == [SUPPLIER]
     for path in tmp_path.iterdir():
         assert path.stat().st_mode & 0o777 == 0o600
@@ -143,7 +143,7 @@ def test_processes_that_create_and_fill_the_vault_at_once_lose_nothing(tmp_path)
 
 def test_a_login_is_bound_to_its_credential_and_sites(vault):
     vault.set(replace(SUPPLIER, name="other"))
-    vault.save_login("supplier", SITES, STATE)
+    vault.save_login("supplier", SITES, STATE, is_new=True)
     assert vault.saved_login("supplier", reversed(SITES)) == STATE
     assert vault.saved_login("supplier", [*SITES, "more.test"]) is None
     assert vault.saved_login("supplier", SITES[:1]) is None
@@ -152,32 +152,32 @@ def test_a_login_is_bound_to_its_credential_and_sites(vault):
 
 def test_a_login_is_kept_only_on_request(vault):
     vault.set(replace(SUPPLIER, keep_login=None))
-    vault.save_login("supplier", SITES, STATE)
+    vault.save_login("supplier", SITES, STATE, is_new=True)
     assert vault.saved_login("supplier", SITES) is None
 
 
 def test_a_login_expires_however_often_it_is_saved(vault, monkeypatch):
     start = time.time()
-    vault.save_login("supplier", SITES, {})
+    vault.save_login("supplier", SITES, {}, is_new=True)
     monkeypatch.setattr(time, "time", lambda: start + 50)
     vault.save_login("supplier", SITES, STATE)
     assert vault.saved_login("supplier", SITES) == STATE
     monkeypatch.setattr(time, "time", lambda: start + 100)
-    assert vault.saved_login("supplier", SITES) is None
     vault.save_login("supplier", SITES, STATE)
+    assert vault.saved_login("supplier", SITES) is None
+    vault.save_login("supplier", SITES, STATE, is_new=True)
     assert vault.saved_login("supplier", SITES) == STATE
 
 
 @pytest.mark.parametrize(
     "drop",
     [
-        lambda vault: vault.forget_login("supplier"),
         lambda vault: vault.set(replace(SUPPLIER, password="changed")),
         lambda vault: (vault.remove("supplier"), vault.set(SUPPLIER)),
     ],
 )
 def test_a_login_is_dropped(vault, drop):
-    vault.save_login("supplier", SITES, STATE)
+    vault.save_login("supplier", SITES, STATE, is_new=True)
     vault.set(SUPPLIER)
     assert vault.saved_login("supplier", SITES) == STATE
     drop(vault)
@@ -187,5 +187,13 @@ def test_a_login_is_dropped(vault, drop):
 def test_a_run_that_outlasts_its_credential_saves_no_login(vault, tmp_path):
     vault.get("supplier")
     vault_in(tmp_path).set(replace(SUPPLIER, username="someone else"))
-    vault.save_login("supplier", SITES, STATE)
+    vault.save_login("supplier", SITES, STATE, is_new=True)
     assert vault.saved_login("supplier", SITES) is None
+
+
+def test_a_digest_depends_on_the_text_and_the_key_and_needs_no_credential(tmp_path):
+    one, other = vault_in(tmp_path / "one"), vault_in(tmp_path / "other")
+    first = one.digest("secret")
+    one.set(SUPPLIER)
+    assert one.digest("secret") == first
+    assert first not in {one.digest("Secret"), other.digest("secret")}
