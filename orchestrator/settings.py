@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from orchestrator.errors import SetupError
@@ -29,6 +29,9 @@ class Settings(BaseSettings):
     ca_file: Path | None = None
     base_image: str = "debian:trixie-slim"
     debian_mirror: str | None = None
+    site_parallel: PositiveInt = 4
+    credential_parallel: PositiveInt = 4
+    worker_timeout: float = Field(default=30.0, ge=1, le=3600)  # Seconds
 
     def ensure_home(self) -> Path:
         """`home`, created for its owner alone if it is not there yet."""

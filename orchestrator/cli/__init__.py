@@ -8,7 +8,20 @@ import click
 from orchestrator.errors import BAD_SETUP_EXIT_CODE, CordonError, SetupError, Status
 from orchestrator.text import printable
 
-_COMMANDS = ("run", "demo", "runs", "vault", "policy", "doctor", "image")
+_COMMANDS = (
+    "run",
+    "demo",
+    "batch",
+    "serve",
+    "worker",
+    "schedules",
+    "runs",
+    "approvals",
+    "vault",
+    "policy",
+    "doctor",
+    "image",
+)
 
 
 class _Commands(click.Group):

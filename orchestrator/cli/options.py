@@ -1,5 +1,7 @@
 """The options that several commands share."""
 
+import getpass
+import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -10,6 +12,14 @@ from orchestrator.text import printable, shorten
 
 if TYPE_CHECKING:
     from orchestrator.settings import Settings
+    from orchestrator.store import Store
+
+parallel_option = click.option(
+    "--parallel",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="Runs at once on a machine. The default is what this one can hold.",
+)
 
 
 def input_option[F: Callable[..., object]](command: F) -> F:
@@ -42,13 +52,30 @@ def settings_from(resolve: Iterable[str] = (), local: Iterable[str] = ()) -> "Se
     """The settings from the environment, with what the flags add to them."""
     from orchestrator.settings import load_settings, parse_ports, parse_resolve
 
-    names = _parse_flag("--resolve", parse_resolve, resolve)
-    ports = _parse_flag("--local", parse_ports, local)
+    names = parse_flag("--resolve", parse_resolve, resolve)
+    ports = parse_flag("--local", parse_ports, local)
     settings = load_settings()
     return settings.model_copy(update={"resolve": settings.resolve | names, "local": settings.local | ports})
 
 
-def _parse_flag[T](flag: str, parse: Callable[[str], T], values: Iterable[str]) -> T:
+def open_store() -> "Store":
+    """Open until the command ends."""
+    from orchestrator.settings import load_settings
+    from orchestrator.store import Store
+
+    store = Store.open(load_settings())
+    click.get_current_context().call_on_close(store.close)
+    return store
+
+
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run as a user with no name.
+        return f"uid {os.getuid()}"
+
+
+def parse_flag[T](flag: str, parse: Callable[[str], T], values: Iterable[str]) -> T:
     try:
         return parse(",".join(values))
     except ValueError as error:

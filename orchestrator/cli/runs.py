@@ -1,23 +1,23 @@
 """`cordon runs`: what ran, what it sent, and what a person found when the outcome was unknown."""
 
-import getpass
 import json
-import os
+import time
 from collections.abc import Iterator
 from dataclasses import asdict
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 import click
 
-from orchestrator.cli.tables import Cell, print_table
+from orchestrator.cli.options import open_store, parse_flag, settings_from, user_name
+from orchestrator.cli.tables import STATUS_COLOURS, Cell, print_table
+from orchestrator.errors import SetupError, Status
 from orchestrator.outcome import Write, WriteState
 from orchestrator.text import printable, shorten
 
 if TYPE_CHECKING:
-    from orchestrator.store import Run, Store
+    from orchestrator.store import Run
 
-_COLOURS = {"succeeded": "green", "failed": "red", "needs_human": "yellow", "uncertain": "bold yellow"}
 _LONGEST_CELL = 40
 _LONGEST_VALUE = 200
 _MOST_FIELDS = 30
@@ -33,7 +33,7 @@ def runs(context: click.Context, limit: int, as_json: bool) -> None:
     """List recent runs, newest first."""
     if context.invoked_subcommand:
         return
-    recent = _open_store().recent_runs(limit)
+    recent = open_store().recent_runs(limit)
     if as_json:
         for run in recent:
             _print_json(run)
@@ -48,7 +48,7 @@ def runs(context: click.Context, limit: int, as_json: bool) -> None:
 @_json_option
 def show(name: str, as_json: bool) -> None:
     """Show one run and its writes. RUN is an id, the start of one, or `last`."""
-    run = _open_store().find_run(name)
+    run = open_store().find_run(name)
     if as_json:
         _print_json(run)
     else:
@@ -67,7 +67,7 @@ def resolve(name: str, sent: bool, not_sent: bool) -> None:
 
     if sent == not_sent:
         raise click.UsageError("Check the site for the write, then give either --sent or --not-sent.")
-    run = _open_store().resolve_run(name, Resolution.SENT if sent else Resolution.NOT_SENT, by=_user())
+    run = open_store().resolve_run(name, Resolution.SENT if sent else Resolution.NOT_SENT, by=user_name())
     if run.key is None:
         effect = "The job may run again with these inputs" + (", and would send it again." if sent else ".")
     else:
@@ -79,32 +79,65 @@ def resolve(name: str, sent: bool, not_sent: bool) -> None:
             click.echo(printable(warning), err=True)
 
 
-def _open_store() -> "Store":
-    from orchestrator.settings import load_settings
-    from orchestrator.store import Store
+@runs.command()
+@click.argument("name", metavar="RUN")
+def cancel(name: str) -> None:
+    """Stop a run, on whichever machine it is. Given a batch's id, start no more of its rows."""
+    from orchestrator.store.batches import BATCH_PREFIX, Batches, Stop
 
-    store = Store.open(load_settings())
-    click.get_current_context().call_on_close(store.close)
-    return store
+    store, user = open_store(), user_name()
+    if not name.startswith(BATCH_PREFIX):
+        run = store.cancel_run(name, by=user)
+        click.echo(f"Run {run.id} is cancelled, and can send nothing more.")
+    elif Batches(store).stop(name, Stop(Status.CANCELLED, f"Not run: {user} cancelled the batch.")):
+        click.echo("The batch is cancelled. Rows that are running will finish.")
+    else:
+        raise SetupError(f"No batch '{printable(name)}' is running. Give the whole id, from its first line.")
 
 
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container may run as a user with no name.
-        return f"uid {os.getuid()}"
+@runs.command()
+@click.option("--older-than", required=True, metavar="AGE", help="Such as 90d or 12h.")
+def prune(older_than: str) -> None:
+    """Remove old runs, with their audit logs and the downloads in their folders.
+
+    The ledger keeps every key that must not run again. A run that still needs a person is kept whole.
+    """
+    from orchestrator.job.quantities import parse_duration
+    from orchestrator.store import pruning
+
+    age = min(parse_flag("--older-than", parse_duration, [older_than]), time.time())
+    before = datetime.now(UTC) - timedelta(seconds=age)
+    pruned = pruning.prune(open_store(), settings_from().home / "runs", before)
+    print_table(
+        [
+            ("Folders removed", str(pruned.folders)),
+            ("Runs forgotten", str(pruned.forgotten)),
+            ("Kept in the ledger, for their keys", str(pruned.kept_keys)),
+            ("Kept whole, until they are settled", str(pruned.unsettled)),
+        ]
+    )
+
+
+def job_label(run: "Run") -> str:
+    job = run.job.rpartition("/")[2] if run.job.startswith("/") else run.job
+    return job + (f" ({shorten(run.key, _LONGEST_CELL)})" if run.key else "")
 
 
 def _print_json(run: "Run") -> None:
     fields = asdict(run)
+    del fields["item"]
     click.echo(json.dumps({"run_id": fields.pop("id"), **fields}, default=datetime.isoformat))
 
 
 def _row(run: "Run") -> list[Cell]:
     sent = sum(write.state.has_left for write in run.writes)
-    job = run.job.rpartition("/")[2] if run.job.startswith("/") else run.job
-    job += f" ({shorten(run.key, _LONGEST_CELL)})" if run.key else ""
-    return [run.id, f"{run.started_at.astimezone():%b %d %H:%M}", _status(run), str(sent or ""), job]
+    return [
+        run.id,
+        f"{run.started_at.astimezone():%b %d %H:%M}",
+        _status(run),
+        str(sent or ""),
+        job_label(run),
+    ]
 
 
 def _status(run: "Run") -> Cell:
@@ -115,7 +148,7 @@ def _status(run: "Run") -> Cell:
     status = "uncertain" if is_in_doubt(run) else run.status or ("running" if run.alive else "no ending")
     if run.refused_for and status != "skipped":
         return "refused"
-    return status + (" (dry run)" if run.dry_run else ""), _COLOURS.get(status, "")
+    return status + (" (dry run)" if run.dry_run else ""), STATUS_COLOURS.get(status, "")
 
 
 def _details(run: "Run") -> Iterator[tuple[str, Cell | None]]:
@@ -125,7 +158,7 @@ def _details(run: "Run") -> Iterator[tuple[str, Cell | None]]:
     for index, (name, value) in enumerate(run.inputs.items()):
         yield "" if index else "Inputs", shorten(f"{name} = {value}", _LONGEST_VALUE)
     yield from (("Status", _status(run)), ("Reason", run.reason))
-    yield "Started", f"{_time(run.started_at)} on {run.host}, process {run.pid}"
+    yield "Started", f"{local_time(run.started_at)} on {run.host}, process {run.pid}"
     if run.ended_at:
         yield "Took", f"{(run.ended_at - run.started_at).total_seconds():.1f} s"
     yield "Cost", f"${run.cost:.4f}" if run.cost else None
@@ -134,7 +167,7 @@ def _details(run: "Run") -> Iterator[tuple[str, Cell | None]]:
         yield "Write", (f"{write.method} {write.url}", "bold")
         yield from (("", line) for line in _write_details(write))
     if run.resolved_at:
-        yield "Resolved", f"by {run.resolved_by}, {_time(run.resolved_at)}"
+        yield "Resolved", f"by {run.resolved_by}, {local_time(run.resolved_at)}"
     if refusal := refusal_after([run]):
         yield "A rerun", f"will not start. {refusal.reason}"
 
@@ -148,5 +181,5 @@ def _write_details(write: Write) -> Iterator[str]:
         yield f"  and {len(write.fields) - _MOST_FIELDS} more fields, which --json shows"
 
 
-def _time(moment: datetime) -> str:
+def local_time(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M:%S %Z}"

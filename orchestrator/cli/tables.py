@@ -6,6 +6,8 @@ from orchestrator.text import printable
 
 type Cell = str | tuple[str, str]  # the text, or the text and its style
 
+STATUS_COLOURS = {"succeeded": "green", "failed": "red", "needs_human": "yellow", "uncertain": "bold yellow"}
+
 _UNWRAPPED_WIDTH = 100_000
 
 

@@ -43,6 +43,7 @@ class RunOptions:
     approver: Approver | None = None
     watcher: Watcher | None = None
     dry_run: bool = False
+    work: str | None = None  # The batch row or scheduled time that the run is an attempt at.
 
 
 class Session:
@@ -58,6 +59,7 @@ class Session:
         self.usage = Usage()
         self.ending = Ending()
         self.outcome: Outcome | None = None
+        self.cause: CordonError | None = None  # What cut it short, once it is closed.
         self.record = Record(self.run_id, options.settings, options.watcher, self._stop_everything)
         self.run_dir = self.record.run_dir
         self._run_clock, action_clock = Clock(), Clock()
@@ -93,7 +95,9 @@ class Session:
         playwright = shared_playwright()
         for secret in self.logins.secrets():
             self.record.redactor.add_secret(secret)
-        await self.record.begin(self.plan, self._sandbox.image, dry_run=self.options.dry_run)
+        await self.record.begin(
+            self.plan, self._sandbox.image, dry_run=self.options.dry_run, work=self.options.work
+        )
         await self._sandbox.start(self.plan, self.record.tell_watcher)
         self._guard(self._watch_gate())
         try:
@@ -159,7 +163,7 @@ class Session:
                 await self.driver.close()
             await self._sandbox.close()
         self.ending.end(RunEnded("The session is closed."))
-        self.outcome = self._outcome(cause, result, summary)
+        self.cause, self.outcome = cause, self._outcome(cause, result, summary)
         await self.record.finish(self.outcome)
         return self.outcome
 

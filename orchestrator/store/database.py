@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -17,7 +18,6 @@ from orchestrator.text import printable
 
 _BUSY_SECONDS = 30
 _CONNECT_SECONDS = 10
-_POSTGRES_SCHEMA_LOCK = int.from_bytes(b"cordon")
 
 _create_engine = partial(
     sa.create_engine, json_serializer=partial(json.dumps, default=str), hide_parameters=True
@@ -36,6 +36,18 @@ def open_database(settings: Settings) -> sa.Engine:
             else "Check its permissions and the disk's free space. If it is damaged, restore a backup."
         )
         raise SetupError(f"Can't open the database {describe(url)}: {cause_of(error)}. {remedy}") from None
+
+
+def upsert(db: sa.Connection, table: sa.Table, **row: object) -> None:
+    """Adds the row, or sets these columns of the one that has its primary key."""
+    insert = import_module(f"sqlalchemy.dialects.{db.dialect.name}").insert
+    db.execute(insert(table).values(row).on_conflict_do_update(list(table.primary_key), set_=row))
+
+
+def take_turns(db: sa.Connection, name: bytes) -> None:
+    """Holds up every other transaction that gives this name. In SQLite they all take turns anyway."""
+    if db.dialect.name == "postgresql":
+        db.execute(sa.select(sa.func.pg_advisory_xact_lock(int.from_bytes(name))))
 
 
 def describe(url: sa.URL) -> str:
@@ -85,13 +97,14 @@ def _open_sqlite(url: sa.URL) -> sa.Engine:
     return engine
 
 
+def postgres_engine(url: sa.URL) -> sa.Engine:
+    return _create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": _CONNECT_SECONDS})
+
+
 def _open_postgres(url: sa.URL) -> sa.Engine:
-    try:
-        engine = _create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": _CONNECT_SECONDS})
-    except ImportError:
-        raise SetupError("Postgres needs its driver. Run: pip install 'cordon-browser[postgres]'") from None
+    engine = postgres_engine(url)
     with engine.begin() as connection:
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_SCHEMA_LOCK)))
+        take_turns(connection, b"cordon")
         _upgrade(connection)
     return engine
 

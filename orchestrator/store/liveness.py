@@ -11,11 +11,11 @@ from urllib.parse import quote
 
 class Liveness:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._held: dict[str, BinaryIO] = {}
 
     def hold(self, run_id: str) -> None:
-        self._folder.mkdir(mode=0o700, exist_ok=True)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
         file = self._path(run_id).open("wb")
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         self._held[run_id] = file
@@ -41,4 +41,4 @@ class Liveness:
         return False
 
     def _path(self, run_id: str) -> Path:
-        return self._folder / quote(run_id, safe="")
+        return self.folder / quote(run_id, safe="")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import StrEnum
+from enum import StrEnum, auto
 from typing import Any
 
 from orchestrator.errors import Status
@@ -16,10 +16,22 @@ class Resolution(StrEnum):
     NOT_SENT = "not_sent"
 
 
+class ApprovalState(StrEnum):
+    WAITING = auto()
+    APPROVED = auto()
+    DENIED = auto()
+    USED = auto()
+    SUPERSEDED = auto()  # A later run of the same work item asked again, or sent a write.
+
+
+OPEN_STATES = (ApprovalState.WAITING, ApprovalState.APPROVED)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Run:
     id: str
     job: str
+    item: str = ""
     key: str | None = None
     inputs: dict[str, Any] = field(default_factory=dict)
     dry_run: bool = False
@@ -35,6 +47,7 @@ class Run:
     resolution: Resolution | None = None
     resolved_by: str | None = None
     resolved_at: datetime | None = None
+    cancelled_by: str | None = None
     writes: list[Write] = field(default_factory=list)
     alive: bool = False  # provably still going
 

@@ -3,25 +3,30 @@
 import os
 import socket
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
 from datetime import UTC, datetime
+from itertools import batched
 from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as sa
+import tenacity
 
 from orchestrator.errors import CordonError, RunEnded, SetupError, Status
 from orchestrator.outcome import Outcome, Write, WriteState
 from orchestrator.settings import Settings
 from orchestrator.store.database import cause_of, describe, open_database
 from orchestrator.store.liveness import Liveness
-from orchestrator.store.records import Resolution, Run
+from orchestrator.store.records import OPEN_STATES, ApprovalState, Resolution, Run
 from orchestrator.store.reruns import Refusal, may_follow, refusal_after, why_not_resolvable, work_item
-from orchestrator.store.tables import runs, writes
+from orchestrator.store.tables import approvals, runs, writes
 from orchestrator.text import printable
 
+RESTART_WAIT = 20.0  # Seconds
+
+MOST_PARAMETERS = 500
 _RUN_COLUMNS = [runs.c[field.name] for field in fields(Run) if field.name in runs.c]
 _WRITE_FIELDS = [field.name for field in fields(Write) if field.name in writes.c]
 _SELECT_RUNS = sa.select(*_RUN_COLUMNS).order_by(runs.c.started_at.desc())
@@ -29,16 +34,16 @@ _SELECT_RUNS = sa.select(*_RUN_COLUMNS).order_by(runs.c.started_at.desc())
 
 class Store:
     def __init__(self, engine: sa.Engine, liveness: Liveness) -> None:
-        self._engine = engine
-        self._liveness = liveness
+        self.engine = engine
+        self.liveness = liveness
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
         return cls(open_database(settings), Liveness(settings.ensure_home() / "running"))
 
     def close(self) -> None:
-        self._liveness.release_all()
-        self._engine.dispose()
+        self.liveness.release_all()
+        self.engine.dispose()
 
     def begin_run(
         self,
@@ -49,31 +54,36 @@ class Store:
         inputs: Mapping[str, Any],
         dry_run: bool = False,
         run_dir: Path,
+        work: str | None = None,
     ) -> Refusal | None:
         """Records the run, and any reason not to start it. A dry run sends nothing, so it always may."""
-        item, now = work_item(job, key, inputs), datetime.now(UTC)
-        row: dict[str, Any] = {"id": run_id, "job": job, "item": item, "key": key, "inputs": dict(inputs)}
-        row |= {"started_at": now, "run_dir": str(run_dir), "host": socket.gethostname(), "pid": os.getpid()}
-        with self._transaction() as db:
+        row = _new_run(run_id, job, key, inputs, work) | {"run_dir": str(run_dir), "dry_run": dry_run}
+        with self.transaction() as db:
             # Locked, or a twin that ends between this read and the look at its lock would seem killed.
-            in_the_way = _SELECT_RUNS.filter_by(item=item, may_block=True).with_for_update(read=True)
+            in_the_way = _SELECT_RUNS.filter_by(item=row["item"], may_block=True).with_for_update(read=True)
             earlier = self._load(db, in_the_way)
             if refusal := None if dry_run else refusal_after(earlier):
-                row |= {"status": refusal.status, "reason": refusal.reason, "ended_at": now}
+                row |= {"status": refusal.status, "reason": refusal.reason, "ended_at": row["started_at"]}
                 row["refused_for"] = refusal.earlier_run
             else:
-                self._liveness.hold(run_id)
-            db.execute(runs.insert(), row | {"dry_run": dry_run, "cost": 0.0, "may_block": False})
+                self.liveness.hold(run_id)
+            db.execute(runs.insert(), row)
         return refusal
+
+    def record_unstarted(self, run_id: str, job: str, work: str, status: Status, reason: str) -> None:
+        """Records work that was due, and never got as far as a run of its own."""
+        row = _new_run(run_id, job, None, {}, work) | {"status": status, "reason": reason}
+        with self.transaction() as db:
+            db.execute(runs.insert(), row | {"run_dir": "", "dry_run": False, "ended_at": row["started_at"]})
 
     def commit_sending(self, run_id: str, write: Write, fingerprint: str | None = None) -> None:
         """Puts `sending` on disk and claims the run's key. No byte may leave unless this returns."""
         claim = (
             runs.update()
-            .filter_by(id=run_id, status=None, resolution=None, dry_run=False)
-            .values(may_block=True, claim=sa.case((runs.c.key.is_not(None), runs.c.item)))
+            .filter_by(id=run_id, status=None, resolution=None, cancelled_by=None, dry_run=False)
+            .values(may_block=True, claim=sa.case((runs.c.key.is_not(None), runs.c.item), else_=runs.c.work))
         )
-        with self._transaction() as db:
+        with self.transaction() as db:
             try:
                 may_send = db.execute(claim).rowcount
             except sa.exc.IntegrityError:
@@ -83,30 +93,62 @@ class Store:
                 ) from None
             if not may_send:
                 raise RunEnded(
-                    f"The ledger has run {run_id} as over or as a dry run, so it may send nothing."
+                    f"The ledger has run {run_id} as over, cancelled or a dry run, so it may send nothing."
                 )
             if not _put_write(db, run_id, write, WriteState.SENDING, fingerprint):
                 raise RunEnded("This write has left once already, so it was not sent again.")
+            supersede_approval(db, run_id)  # Approving it now would do the work a second time.
 
     def record_write(self, run_id: str, write: Write, fingerprint: str | None = None) -> None:
         """Records any state but `sending`, which is for `commit_sending` alone."""
-        with self._transaction() as db:
+        with self.transaction() as db:
             _record_write(db, run_id, write, fingerprint)
 
     def finish_run(self, outcome: Outcome) -> None:
         try:
-            with self._transaction() as db:
+            with self.transaction() as db:
                 for write in outcome.writes:
                     _record_write(db, outcome.run_id, write, None)
                 ending = {"status": outcome.status, "reason": outcome.reason, "cost": outcome.usage.cost}
                 self._settle(db, outcome.run_id, **ending, ended_at=datetime.now(UTC))
         finally:
-            self._liveness.release(outcome.run_id)
+            self.liveness.release(outcome.run_id)
 
     def recent_runs(self, limit: int) -> list[Run]:
         """Newest first."""
-        with self._transaction(SetupError) as db:
+        with self.transaction(SetupError) as db:
             return self._load(db, _SELECT_RUNS.limit(limit))
+
+    def runs_of_work(self, work: str) -> list[Run]:
+        """Newest first."""
+        with self.transaction() as db:
+            return self._load(db, _SELECT_RUNS.filter_by(work=work))
+
+    def runs_in_the_way(self, items: Iterable[str], succeeded_since: datetime | None) -> dict[str, list[Run]]:
+        """By work item, newest first: the runs that may bar a rerun, and any that succeeded since then."""
+        matters: sa.ColumnElement[bool] = runs.c.may_block
+        if succeeded_since:
+            succeeded = sa.and_(runs.c.status == Status.SUCCEEDED, runs.c.started_at >= succeeded_since)
+            matters |= succeeded & ~runs.c.dry_run
+        found = defaultdict(list)
+        for some in batched(items, MOST_PARAMETERS):
+            with self.transaction(SetupError) as db:
+                for run in self._load(db, _SELECT_RUNS.where(runs.c.item.in_(some), matters)):
+                    found[run.item].append(run)
+        return found
+
+    def cancel_run(self, name: str, *, by: str) -> Run:
+        """From now on the run can send nothing. Its own process, which looks for this, ends it."""
+        run = self.find_run(name)
+        with self.transaction(SetupError) as db:
+            if not db.execute(runs.update().filter_by(id=run.id, status=None), {"cancelled_by": by}).rowcount:
+                raise SetupError(f"Run {run.id} has already ended, so there is nothing to cancel.")
+        return run
+
+    def cancelled_by(self, run_id: str) -> str | None:
+        with self.transaction() as db:
+            by: str | None = db.scalar(sa.select(runs.c.cancelled_by).filter_by(id=run_id))
+        return by
 
     def find_run(self, name: str) -> Run:
         """The run that `name` stands for: its id, the start of its id, or `last`."""
@@ -115,7 +157,7 @@ class Store:
         else:
             by_prefix = _SELECT_RUNS.where(runs.c.id.startswith(name, autoescape=True))
             queries = [_SELECT_RUNS.filter_by(id=name), by_prefix.limit(2)] if name else []
-        with self._transaction(SetupError) as db:
+        with self.transaction(SetupError) as db:
             found = next(filter(None, (self._load(db, query) for query in queries)), [])
         if not found:
             raise SetupError(f"There is no run '{printable(name)}'. `cordon runs` lists the recent ones.")
@@ -134,7 +176,7 @@ class Store:
         changes: dict[str, Any] = {"resolution": resolution, "resolved_by": by}
         if resolution is Resolution.NOT_SENT:
             changes["claim"] = None
-        with self._transaction(SetupError) as db:
+        with self.transaction(SetupError) as db:
             self._settle(db, run.id, **changes, resolved_at=datetime.now(UTC))
         return self.find_run(run.id)
 
@@ -159,18 +201,48 @@ class Store:
     def _run(self, row: dict[str, Any], ledger: list[Write]) -> Run:
         row["status"] = row["status"] and Status(row["status"])
         row["resolution"] = row["resolution"] and Resolution(row["resolution"])
-        return Run(**row, writes=ledger, alive=not row["status"] and self._liveness.is_held(row["id"]))
+        return Run(**row, writes=ledger, alive=not row["status"] and self.liveness.is_held(row["id"]))
 
     @contextmanager
-    def _transaction(self, failure: type[CordonError] = RunEnded) -> Iterator[sa.Connection]:
+    def transaction(self, failure: type[CordonError] = RunEnded) -> Iterator[sa.Connection]:
         try:
-            with self._engine.begin() as db:
+            # A run waits out a restart of the database. A person at a prompt is told at once.
+            is_patient = failure is RunEnded and self.engine.name == "postgresql"
+            connect = _patiently(self.engine.connect) if is_patient else self.engine.connect
+            with connect() as db, db.begin():
                 yield db
         except (sa.exc.SQLAlchemyError, OSError) as error:
             raise failure(
-                f"The database {describe(self._engine.url)} failed: {cause_of(error)}. "
+                f"The database {describe(self.engine.url)} failed: {cause_of(error)}. "
                 "Check that it can be reached and written to, and the disk's free space."
             ) from error
+
+
+def supersede_approval(db: sa.Connection, run_id: str) -> None:
+    """Closes the open approval of this run's work item."""
+    is_open = (approvals.c.item == item_of(run_id)) & approvals.c.state.in_(OPEN_STATES)
+    db.execute(approvals.update().where(is_open), {"state": ApprovalState.SUPERSEDED})
+
+
+def item_of(run_id: str) -> sa.ScalarSelect[str]:
+    return sa.select(runs.c.item).filter_by(id=run_id).scalar_subquery()
+
+
+def _new_run(
+    run_id: str, job: str, key: str | None, inputs: Mapping[str, Any], work: str | None
+) -> dict[str, Any]:
+    row = {"id": run_id, "job": job, "item": work_item(job, key, inputs), "key": key, "inputs": dict(inputs)}
+    place = {"started_at": datetime.now(UTC), "host": socket.gethostname(), "pid": os.getpid()}
+    return {**row, **place, "work": work, "cost": 0.0, "may_block": False}
+
+
+def _patiently(connect: Callable[[], sa.Connection]) -> Callable[[], sa.Connection]:
+    return tenacity.retry(
+        retry=tenacity.retry_if_exception(lambda error: isinstance(error, sa.exc.OperationalError)),
+        stop=tenacity.stop_after_delay(RESTART_WAIT),
+        wait=tenacity.wait_fixed(0.25),
+        reraise=True,
+    )(connect)
 
 
 def _record_write(db: sa.Connection, run_id: str, write: Write, fingerprint: str | None) -> None:

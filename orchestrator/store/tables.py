@@ -55,8 +55,11 @@ runs = sa.Table(
     sa.Column("resolved_at", _Time),
     # False once the run can't stand in a later one's way, so that a long history costs nothing.
     sa.Column("may_block", sa.Boolean, nullable=False),
-    # The item, from a keyed run's first write on. Being unique, it lets only one run of a key send.
+    # From the first write on: the item if the run has a key, else its work. Only one run can hold it.
     sa.Column("claim", _Text),
+    sa.Column("work", _Text),  # The batch row or scheduled time that the run is an attempt at.
+    sa.Column("cancelled_by", _Text),
+    sa.Index("runs_by_work", "work"),
     sa.Index("runs_by_claim", "claim", unique=True),
     sa.Index("runs_by_item", "item", "may_block"),
     sa.Index("runs_by_start", "started_at"),
@@ -77,4 +80,84 @@ writes = sa.Table(
     sa.Column("reason", _Text),
     sa.Column("created_at", _Time, nullable=False),
     sa.Column("updated_at", _Time, nullable=False),
+)
+
+approvals = sa.Table(
+    "approvals",
+    metadata,
+    sa.Column("id", _Text, primary_key=True),  # That of the run which asked.
+    sa.Column("item", _Text, nullable=False),
+    sa.Column("job_file", _Text, nullable=False),
+    sa.Column("state", _Text, nullable=False),
+    sa.Column("method", _Text, nullable=False),
+    sa.Column("url", _Text, nullable=False),
+    sa.Column("target", _Text, nullable=False),
+    sa.Column("fields", sa.JSON, nullable=False),
+    sa.Column("notes", sa.JSON, nullable=False),
+    sa.Column("valid", sa.Double, nullable=False),
+    sa.Column("asked_at", _Time, nullable=False),
+    sa.Column("decided_by", _Text),
+    sa.Column("expires_at", _Time),
+    sa.Column("used_by", _Text),
+    sa.Index("approvals_by_item", "item"),
+    sa.Index("approvals_by_state", "state"),
+)
+
+job_files = sa.Table(
+    "job_files",
+    metadata,
+    sa.Column("digest", _Text, primary_key=True),
+    sa.Column("path", _Text, nullable=False),
+    sa.Column("source", _Text, nullable=False),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", _Text, primary_key=True),
+    sa.Column("home", _Text, nullable=False),
+    sa.Column("seen_at", _Time),  # None once it has left.
+)
+
+batches = sa.Table(
+    "batches",
+    metadata,
+    sa.Column("id", _Text, primary_key=True),
+    sa.Column("files", _Text, nullable=False),
+    sa.Column("since", _Time, nullable=False),  # When it, or the batch that it resumes, began.
+    sa.Column("max_cost", sa.Double),
+    sa.Column("spent", sa.Double, nullable=False),
+    sa.Column("dearest", sa.Double, nullable=False),
+    sa.Column("stop_status", _Text),
+    sa.Column("stop_reason", _Text),
+)
+
+seats = sa.Table(
+    "seats",
+    metadata,
+    sa.Column("work", _Text, primary_key=True),
+    sa.Column("subject", _Text, primary_key=True),
+    sa.Column("worker", _Text, nullable=False),
+    sa.Column("reserved", sa.Double, nullable=False),
+)
+
+marks = sa.Table(
+    "marks",
+    metadata,
+    sa.Column("scope", _Text, primary_key=True),
+    sa.Column("subject", _Text, primary_key=True),
+    sa.Column("kind", _Text, primary_key=True),
+    sa.Column("run_id", _Text, nullable=False),
+    sa.Column("at", _Time, nullable=False),
+)
+
+schedules = sa.Table(
+    "schedules",
+    metadata,
+    sa.Column("path", _Text, primary_key=True),
+    sa.Column("job", _Text),
+    sa.Column("cron", _Text),
+    sa.Column("timezone", _Text),
+    sa.Column("queued_until", _Time),
+    sa.Column("problem", _Text),
 )

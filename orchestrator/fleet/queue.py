@@ -1,0 +1,167 @@
+"""The queues, which are DBOS's. No other module knows DBOS.
+
+It hands out each piece of work at least once, so it is the ledger that decides what may run again.
+A process can have one `Queues` open at a time.
+"""
+
+import asyncio
+import contextlib
+import sqlite3
+from collections.abc import Callable, Collection, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from datetime import datetime
+from itertools import batched
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
+from filelock import FileLock
+
+from orchestrator.errors import SetupError
+from orchestrator.fleet.work import WORK_FORMAT, Result, Work
+from orchestrator.store.database import cause_of, describe, postgres_engine
+
+_APPLICATION = "cordon"
+_WORKFLOW = "work"
+_POLL = 0.25  # Seconds
+_OUTCOME_WRITTEN = 0.03  # Seconds after which DBOS has, as a rule, counted finished work as finished.
+_MOST_TAKEOVERS = 5  # Work that has outlived this many workers may be what kills them.
+_AT_ONCE = 500
+_ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+_FOR_EVER = 10**9  # Seconds
+
+
+class Queues:
+    """All but `open` and `close` block, and are for threads."""
+
+    def __init__(self, store_url: sa.URL) -> None:
+        self._url = store_url
+
+    async def open(
+        self, worker: str, do: Callable[[Work], Coroutine[Any, Any, Result]], only: str | None
+    ) -> None:
+        """From here on `do` is called on this loop, with work from the queue `only`, or from any."""
+
+        async def workflow(fields: dict[str, Any]) -> Result:
+            work = Work(**fields)
+            try:
+                return await do(work)
+            finally:
+                asyncio.get_running_loop().call_later(_OUTCOME_WRITTEN, self.wake, work.scope)
+
+        try:
+            self._engine = (
+                _open_sqlite(self._url) if self._url.drivername == "sqlite" else postgres_engine(self._url)
+            )
+            serializer = DBOSPortableJSONSerializer()  # The default is pickle.
+            config: DBOSConfig = {
+                "name": _APPLICATION,
+                "system_database_engine": self._engine,
+                "application_version": WORK_FORMAT,
+                "executor_id": worker,
+                "serializer": serializer,
+                "use_listen_notify": False,
+                "log_level": "ERROR",
+            }
+            DBOS(config=config)
+            DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=_MOST_TAKEOVERS)(workflow)
+            if only:
+                DBOS.listen_queues([only])
+            DBOS.launch()
+            self._client = DBOSClient(
+                system_database_engine=self._engine, serializer=serializer, application_name=_APPLICATION
+            )
+        except (sa.exc.SQLAlchemyError, sqlite3.Error, OSError) as error:
+            DBOS.destroy(destroy_registry=True)
+            raise SetupError(
+                f"Can't open the queue of {describe(self._url)}: {cause_of(error)}. "
+                "Check that this user may create files beside it or, in Postgres, the schema `dbos`."
+            ) from None
+
+    async def close(self, *, drain: bool) -> None:
+        """Takes no more work. With `drain`, waits for what it has taken."""
+        loop = asyncio.get_running_loop()
+        with ThreadPoolExecutor(1) as thread:
+            wait = _FOR_EVER if drain else 0
+            await loop.run_in_executor(
+                thread, lambda: DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=wait)
+            )
+        loop.set_default_executor(ThreadPoolExecutor())  # DBOS put its own there, and has shut that down.
+        self._engine.dispose()
+
+    def declare(self, queue: str, *, per_worker: int, per_lane: int) -> None:
+        """A full lane holds up no other, so that a slow site leaves the workers free for the rest."""
+        DBOS.register_queue(
+            queue,
+            worker_concurrency=per_worker,
+            partition_concurrency=per_lane,
+            polling_interval_sec=_POLL,
+            on_conflict="always_update",
+        )
+
+    def add(self, works: Iterable[tuple[Work, str]]) -> None:
+        """Each piece of work with its lane. One whose id is known already is left out."""
+        for some in batched(enumerate(works, start=1), _AT_ONCE):
+            with self._engine.begin() as db:
+                for place, (work, lane) in some:
+                    options: EnqueueOptions = {
+                        "workflow_name": _WORKFLOW,
+                        "workflow_id": work.id,
+                        "app_version": WORK_FORMAT,
+                        "queue_name": work.scope,
+                        "queue_partition_key": lane,
+                        "priority": place,  # Rows that are queued in one millisecond keep their order.
+                    }
+                    self._client.enqueue_in_transaction(db, options, asdict(work))
+
+    def wake(self, queue: str) -> None:
+        with contextlib.suppress(Exception):  # It has closed meanwhile.
+            DBOS.wake_queue(queue)
+
+    def results(self, queue: str) -> dict[str, Result | None]:
+        """Some of the work that has ended. It has no result if it was withdrawn, or outlived its workers."""
+        ended = DBOS.list_workflows(queue_name=queue, status=_ENDED, limit=_AT_ONCE, load_input=False)
+        return {one.workflow_id: one.output for one in ended}
+
+    def forget(self, works: Collection[str]) -> None:
+        if works:
+            DBOS.delete_workflows(list(works))
+
+    def withdraw_waiting(self, queue: str) -> None:
+        while waiting := self._ids(queue_name=queue, status="ENQUEUED"):
+            DBOS.cancel_workflows(waiting)
+
+    def remove(self, queue: str) -> None:
+        DBOS.delete_queue(queue)
+
+    def take_over_from(self, worker: str) -> int:
+        """Queues again what that worker had taken, and returns how much that was."""
+        return len(DBOS.recover_workflows([worker]))
+
+    def forget_ended(self, before: datetime) -> None:
+        while old := self._ids(status=_ENDED, completed_before=before.isoformat()):
+            self.forget(old)
+
+    def _ids(self, **conditions: Any) -> list[str]:
+        found = DBOS.list_workflows(**conditions, limit=_AT_ONCE, load_input=False, load_output=False)
+        return [one.workflow_id for one in found]
+
+
+def _open_sqlite(store_url: sa.URL) -> sa.Engine:
+    """A file of its own, so that the ledger's commits never wait for the queue's."""
+    path = Path(f"{store_url.database}.queue")
+    with FileLock(f"{store_url.database}.lock", mode=0o600):
+        if not path.exists():
+            path.touch(mode=0o600)
+        with contextlib.closing(sqlite3.connect(path)) as connection:
+            connection.execute("PRAGMA journal_mode=WAL")
+    # As DBOS sets up an engine of its own.
+    engine = sa.create_engine(
+        store_url.set(database=str(path)), connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"}
+    )
+    sa.event.listen(
+        engine, "connect", lambda db, _: db.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=NORMAL")
+    )
+    return engine

@@ -1,0 +1,63 @@
+"""Rows from CSV and TSV. The delimiter is the one under which the header names the job's inputs."""
+
+import contextlib
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from orchestrator.fleet.rows.table import (
+    HEADER_WITHIN,
+    Cell,
+    Line,
+    Row,
+    likeliest_header,
+    names_in,
+    rows_under,
+)
+from orchestrator.job.node import JobError
+
+_DELIMITERS = ",;\t|"
+
+
+def read_delimited(text: str, names: Collection[str], file: str) -> Iterator[Row]:
+    headers = {delimiter: likeliest_header(_top(text, delimiter), names) for delimiter in _DELIMITERS}
+    delimiter = max(headers, key=lambda one: (names_in(headers[one], names), len(headers[one].cells)))
+    header = headers[delimiter]
+    return rows_under(header, _lines(text, delimiter, file, strict_after=header.number), names, file)
+
+
+def _top(text: str, delimiter: str) -> list[Line]:
+    lines: list[Line] = []
+    with contextlib.suppress(JobError):  # Under the right delimiter, the full reading reports it.
+        lines.extend(islice(_lines(text, delimiter, "", strict_after=None), HEADER_WITHIN))
+    return lines
+
+
+def _lines(text: str, delimiter: str, file: str, *, strict_after: int | None) -> Iterator[Line]:
+    """Quotes in a title may be anyhow. In a row, one that is left open would swallow the rows after it."""
+    source = io.StringIO(text, newline="")
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
+    number, lines_before = 1, 0
+    try:
+        while (texts := next(reader, None)) is not None:
+            yield Line(number, [_cell(text) for text in texts])
+            is_header, number = number == strict_after, lines_before + reader.line_num + 1
+            if is_header:
+                lines_before = reader.line_num
+                reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
+    except csv.Error as error:
+        raise JobError(
+            f"{file}:{number}: this row can't be read ({error}). "
+            "Close each double quote, and write one inside a value twice."
+        ) from None
+
+
+def _cell(text: str) -> Cell:
+    text = text.strip()
+    if guarded := re.fullmatch(r'="([^"]*)"', text):  # How exports keep a spreadsheet off leading zeros.
+        return Cell(guarded[1])
+    if re.fullmatch(r"[0-9][.,][0-9]{1,5}E\+[0-9]{2}", text):
+        return Cell(text, flaw="looks like a long number that a spreadsheet has rounded. Format it as text.")
+    return Cell(text)

@@ -1,0 +1,89 @@
+"""Rows from an xlsx file, with each cell as its author sees it."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Collection, Iterator
+from datetime import datetime, time
+from decimal import Decimal
+from itertools import islice
+from typing import Any, BinaryIO
+
+import openpyxl
+
+from orchestrator.fleet.rows.table import (
+    HEADER_WITHIN,
+    Cell,
+    Line,
+    Row,
+    likeliest_header,
+    names_in,
+    rows_under,
+)
+from orchestrator.job.node import JobError, quote
+from orchestrator.job.values import as_text
+from orchestrator.text import byte_size
+
+MAX_UNPACKED = 300_000_000
+_DIGITS_KEPT = 15  # By every spreadsheet
+
+
+def read_workbook(source: BinaryIO, names: Collection[str], file: str) -> Iterator[Row]:
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(source).infolist()) > MAX_UNPACKED:
+            raise JobError(f"{file} unpacks to over {byte_size(MAX_UNPACKED)}. Save its rows as CSV.")
+        with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which hold no value.
+            book = openpyxl.load_workbook(source, read_only=True, data_only=True)
+            sheet, header = _only_sheet(book, names, file)
+            yield from rows_under(header, _lines(sheet), names, file)
+    except JobError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever a damaged part makes it run into.
+        raise JobError(
+            f"{file} can't be read as a workbook ({error}). Save it again as xlsx, with no password."
+        ) from None
+
+
+def _only_sheet(book: openpyxl.Workbook, names: Collection[str], file: str) -> tuple[Any, Line]:
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    headers = {sheet: likeliest_header(islice(_lines(sheet), HEADER_WITHIN), names) for sheet in visible}
+    if len(fitting := [sheet for sheet in visible if names_in(headers[sheet], names) == len(names)]) > 1:
+        raise JobError(
+            f"{file}: the sheets {' and '.join(quote(sheet.title) for sheet in fitting)} all have the job's "
+            "columns. Hide or remove all but one."
+        )
+    return max(headers.items(), key=lambda pair: names_in(pair[1], names))
+
+
+def _lines(sheet: Any) -> Iterator[Line]:
+    sheet.reset_dimensions()  # Some programs state too small a size, which would lose rows.
+    for number, cells in enumerate(sheet.iter_rows(), start=1):
+        yield Line(number, [_cell(cell.value, cell.number_format) for cell in cells])
+
+
+def _cell(value: object, number_format: str) -> Cell:
+    match value:
+        case None:
+            return Cell("")
+        case bool():
+            return Cell(as_text(value))
+        case int() | float():
+            return _number_cell(Decimal(f"{value:.{_DIGITS_KEPT}g}"), number_format)
+        case datetime() if value.time() == time():
+            return Cell(value.date().isoformat())
+    return Cell(str(value).strip())
+
+
+def _number_cell(number: Decimal, number_format: str) -> Cell:
+    text, flaw = as_text(number), None
+    if abs(number) >= 10**_DIGITS_KEPT:
+        flaw = "has more digits than a spreadsheet keeps of a number. Format it as text, and type it again."
+    elif plain := re.fullmatch(r"(?:#,##)?(0+)(?:\.(0+))?", number_format):
+        whole, decimals = map(len, plain.groups(""))
+        if -int(number.as_tuple().exponent) > decimals:
+            flaw = "is shown rounded. Round it, or show all its decimals."
+        else:
+            text = f"{number:0{whole + bool(decimals) + decimals + (number < 0)}.{decimals}f}"
+    elif number_format.lower() not in {"general", "@"}:
+        flaw = f"is shown through the number format {quote(number_format)}. Type it as text."
+    return Cell(text, number, flaw)

@@ -1,0 +1,91 @@
+"""This process's share of the work: it takes from the queues, and runs as many at once as it can hold."""
+
+import asyncio
+import contextlib
+import functools
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Any
+
+from orchestrator.approval.approval import Approver
+from orchestrator.errors import CordonError, Status
+from orchestrator.fleet.attempts import Attempts, once_reachable
+from orchestrator.fleet.queue import Queues
+from orchestrator.fleet.upkeep import Upkeep
+from orchestrator.fleet.work import OUTSIDE_BATCHES, Result, Work, result_without_a_run
+from orchestrator.job import Job
+from orchestrator.sandbox import engine
+from orchestrator.sandbox.image import Progress, ensure_image
+from orchestrator.session.playwright_process import shared_playwright
+from orchestrator.session.session import RunOptions
+from orchestrator.settings import Settings
+from orchestrator.store import Store
+from orchestrator.store.job_files import find_job_file
+
+RUNS_PER_CORE = 2  # A run spends about half its time waiting, for a site or for the model.
+MEMORY_PER_RUN = 750_000_000
+
+_log = logging.getLogger("cordon")
+
+type Doer = Callable[[Work, Job], Coroutine[Any, Any, Result]]
+
+
+def capacity() -> int:
+    """How many runs the machine that Docker is on can hold."""
+    with engine.explained("describe its machine"):
+        machine = engine.connect().info()
+    return max(1, min(int(machine["NCPU"]) * RUNS_PER_CORE, int(machine["MemTotal"]) // MEMORY_PER_RUN))
+
+
+class Worker:
+    def __init__(
+        self, name: str, settings: Settings, store: Store, parallel: int, approver: Approver | None = None
+    ) -> None:
+        self.name = name
+        self.settings = settings
+        self.store = store
+        self.parallel = parallel
+        self.queues = Queues(store.engine.url)
+        self.upkeep = Upkeep(name, store, self.queues, settings.worker_timeout)
+        self.attempts = Attempts(RunOptions(settings, approver), store, name)
+        self.on_result: Callable[[Work, Result], None] = lambda _work, _result: None
+        self._places = asyncio.Semaphore(parallel)  # Each queue has its own limit. This is for all of them.
+        self._job = functools.lru_cache(maxsize=256)(lambda digest: Job.parse(*find_job_file(store, digest)))
+
+    @contextlib.asynccontextmanager
+    async def working(self, progress: Progress, do_standing: Doer | None = None) -> AsyncIterator[None]:
+        """Given `do_standing`, it takes all work. Else it is a batch, and takes its own rows."""
+        self._do_standing = do_standing
+        playwright = shared_playwright()
+        await asyncio.to_thread(lambda: self._ensure_image(progress))
+        await playwright
+        await asyncio.to_thread(self.upkeep.join)
+        queue, per_lane = (OUTSIDE_BATCHES, 1) if do_standing else (self.name, self.settings.site_parallel)
+        await self.queues.open(self.name, self._do, only=None if do_standing else queue)
+        try:
+            await asyncio.to_thread(self.queues.declare, queue, per_worker=self.parallel, per_lane=per_lane)
+            self.upkeep.start()
+            yield
+        finally:
+            self.upkeep.chores = []
+            await self.queues.close(drain=bool(do_standing or self.attempts.running))
+            with contextlib.suppress(CordonError):  # The others will notice its silence.
+                await asyncio.to_thread(self.upkeep.leave)
+
+    def _ensure_image(self, progress: Progress) -> None:
+        with engine.explained("find the browser's image"):
+            ensure_image(engine.connect(), self.settings, progress)
+
+    async def _do(self, work: Work) -> Result:
+        async with self._places:
+            try:
+                job = (await once_reachable(lambda: self._job(work.job_file))).with_inputs(work.inputs)
+                if self._do_standing and work.scope == OUTSIDE_BATCHES:
+                    return await self._do_standing(work, job)
+                result = await self.attempts.see_through(work, job)
+            except Exception as error:  # One row's fault must not cost the others theirs.
+                reason = str(error) if isinstance(error, CordonError) else f"A fault in Cordon: {error!r}"
+                _log.error("%s: %s", work.id, reason)
+                result = result_without_a_run(Status.FAILED, reason, work.inputs)
+        self.on_result(work, result)
+        return result
