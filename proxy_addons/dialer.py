@@ -38,7 +38,7 @@ class VettedLoop(asyncio.SelectorEventLoop):
             (
                 socket.AF_INET6 if ":" in address else socket.AF_INET,
                 socket.SOCK_STREAM,
-                0,
+                socket.IPPROTO_TCP,  # Or asyncio leaves Nagle on, which stalls each POST by 40 ms.
                 "",
                 (address, port),
             )
