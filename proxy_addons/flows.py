@@ -1,5 +1,6 @@
 """Between mitmproxy's flows and the policy's requests. No I/O."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 
@@ -102,7 +103,17 @@ def held(
         fits=[str(rule) for rule in watched if rule.permits(request)],
         suggested_read=suggested_read(request),
         body_start=request.body[:_BODY_START].decode(errors="replace") if request.unparsed else "",
+        unseen=_unseen(request),
     )
+
+
+def _unseen(request: Request) -> str:
+    media_types = [value.partition(";")[0].lower() for value in request.header_values("content-type")]
+    files = [field.sha256 for field in request.fields if field.sha256]
+    digest = hashlib.sha256(ascii([media_types, files, request.override_headers]).encode())
+    if request.unparsed:
+        digest.update(request.body)
+    return digest.hexdigest()
 
 
 def plain_error(message: str) -> str:

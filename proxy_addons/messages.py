@@ -60,6 +60,7 @@ class Held:
     fits: list[str]  # Which of the watched rules.
     suggested_read: str = ""  # The entry for `reads` that would let it pass.
     body_start: str = ""  # If the body can't be read as fields.
+    unseen: str = ""  # A digest of what the site would act on, and `fields` does not show.
 
 
 class Ruling(StrEnum):

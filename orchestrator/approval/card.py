@@ -97,7 +97,7 @@ class _Card:
 
 
 def _digest(rows: list[tuple[str, str, str]]) -> str:
-    """A recipient or a price is often a hidden field, so these are named with their values, empty ones last."""
+    """A recipient or a price is often a hidden field, so each shows its value. Empty ones come last."""
     telling, quiet = [], []
     for name, value, _ in rows:
         label = shorten(plain_ascii(name), _DIGEST_TEXT)

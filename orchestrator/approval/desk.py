@@ -69,6 +69,8 @@ class WriteDesk:
         self._is_closing = False
         self.veto: Callable[[Case], Awaitable[str | None]] | None = None
         """Says why a write may not leave, whoever would approve it."""
+        self.granted: Callable[[Case], Awaitable[str | None]] | None = None
+        """Names whoever has approved a write ahead of time."""
         self.cases: list[Case] = []
         """The writes that count: not those that turned out to be reads, nor the page's own refused ones."""
 
@@ -153,6 +155,8 @@ class WriteDesk:
             self._refuse(case, WriteState.DRY_RUN, why_withheld(case.held, rule))
         elif rule:
             case.write.state, case.write.approver = WriteState.APPROVED, f"rule {rule}"
+        elif self.granted and not self._is_repeat(case) and (approver := await self.granted(case)):
+            case.write.state, case.write.approver = WriteState.APPROVED, approver
         else:
             await self._ask(case)
 

@@ -64,6 +64,8 @@ class Progress:
                 return "page", self._on_one_line(url), "dim"
             case "model_turn", {"text": text} if text:
                 return "claude", " ".join(text.split()), "magenta"
+            case "routine", {"text": text}:
+                return "routine", text, "yellow"
             case "tool_call", _:
                 return _tool_line(fields)
             case "request", {"decision": "blocked"}:

@@ -75,7 +75,7 @@ class Record:
         self.add(
             "run_started", **details, image=image, sites=[str(site.pattern) for site in plan.policy.sites]
         )
-        refusal = await self._in_store(
+        refusal = await self.in_store(
             lambda store: store.begin_run(self.run_id, **details, run_dir=self.run_dir, work=work)
         )
         if refusal:
@@ -91,7 +91,7 @@ class Record:
             (self.run_dir / "result.json").write_text(outcome.to_json() + "\n", "utf-8")
         if self._is_in_store:
             with contextlib.suppress(RunEnded, SetupError):
-                await self._in_store(lambda store: store.finish_run(outcome))
+                await self.in_store(lambda store: store.finish_run(outcome))
 
     # The write desk's books.
 
@@ -124,14 +124,14 @@ class Record:
             self._log.sync()
             store.commit_sending(self.run_id, write, fingerprint)
 
-        await self._in_store(commit)
+        await self.in_store(commit)
 
     async def note_end(self, write: Write, fingerprint: str) -> None:
         ended = replace(write)
-        await self._in_store(lambda store: store.record_write(self.run_id, ended, fingerprint))
+        await self.in_store(lambda store: store.record_write(self.run_id, ended, fingerprint))
         self.add("write", **{name: value for name, value in vars(write).items() if name != "fields"})
 
-    async def _in_store[T](self, work: Callable[["Store"], T]) -> T:
+    async def in_store[T](self, work: Callable[["Store"], T]) -> T:
         return await asyncio.to_thread(lambda: work(_store(self._settings.home, self._settings.database_url)))
 
 

@@ -5,7 +5,6 @@ import threading
 
 import pytest
 
-
 from orchestrator.approval.approval import Answer
 from orchestrator.audit import read_audit_log
 from tests.support.stand_in import StandIn, browser, finish

@@ -195,8 +195,8 @@ async def test_a_tampered_form_sends_nothing(request, example, settings, name, t
     outcome = await run.execute()
 
     assert (outcome.status, states(outcome)) == ("needs_human", ["held"])
-    assert "does not cover it" in outcome.reason
-    assert ("extra" if tampering == "added" else field) in outcome.reason.partition("does not cover it")[2]
+    objection = outcome.reason.partition("does not cover it: ")[2].partition(", and there is nobody")[0]
+    assert objection.startswith("'extra'" if tampering == "added" else f"'{field}'") and ";" not in objection
     posts = [
         entry
         for entry in application.access_log()

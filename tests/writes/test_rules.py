@@ -209,9 +209,10 @@ async def test_the_clocks_stand_still_while_a_person_is_asked(shop, make_job, se
 async def test_no_approver_and_no_record_is_shown_a_password(shop, make_job, settings):
     password = "c0rrect-h0rse-staple"
     Vault(settings).set(Credential(name="shop", url=shop.url("/login"), username="bea", password=password))
-    # As a page could that was typed the real one. The gate would mask it if it came in one piece.
+    # The page has the password, as in the typed mode. It comes reversed, or the gate would mask it.
     shop.button(
-        f"const it = [...'{password[::-1]}'].reverse().join(''); await post(`/orders?a=${{it}}`, {{quantity: it}})"
+        f"const it = [...'{password[::-1]}'].reverse().join('');"
+        f"await post(`/orders?a=${{it}}`, {{quantity: it}})"
     )
     person = Person([Answer.NO])
     outcome = await attended(
