@@ -35,6 +35,7 @@ class Logins:
         self._sites = [str(site.pattern) for site in plan.policy.sites]
         self._tries: Counter[str] = Counter()
         self._signed_in: set[str] = set()
+        self._just_restored: set[str] = set()
         self._kept: dict[str, LoginState] = {}
         for credential in self._credentials.values():
             if (decision := plan.policy.decide_navigation(credential.url)).verdict is Verdict.BLOCKED:
@@ -58,6 +59,7 @@ class Logins:
             if credential.keep_login and (saved := self._vault.saved_login(name, self._sites)):
                 self._kept[name] = await LoginState.restore(driver, saved)
                 self._signed_in.add(name)
+                self._just_restored.add(name)
         for name, credential in self._credentials.items():
             if credential.mode == "basic":  # Without it, not even the start page opens.
                 await self.sign_in(name)
@@ -98,6 +100,10 @@ class Logins:
         sign_in = FormSignIn(credential, self._driver, self._oversight, get_code)
         state = await LoginState.before_signing_in(self._driver) if credential.keep_login else None
         async with self._signing_in(sign_in.requests.hear):
+            if name in self._just_restored:
+                self._just_restored.remove(name)  # Later, the page may be older than the session's end.
+                if await sign_in.saved_login_works():
+                    return sign_in.summary
             first = await sign_in.open_form(may_be_signed_in=name in self._signed_in)
             if first is None:
                 return sign_in.summary

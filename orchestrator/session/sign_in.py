@@ -50,6 +50,18 @@ class FormSignIn:
         self._expects_code = bool(credential.totp_secret or credential.code_command)
         self._finder = LoginFinder(driver, credential.origin, expects_code=self._expects_code)
 
+    async def saved_login_works(self) -> bool:
+        """Asked before the sign-in page is opened, since some sites show their form there to everyone."""
+        base_url = self._driver.plan.base_url
+        if (
+            self._driver.url == "about:blank"
+            and base_url
+            and self._oversight.policy.decide_navigation(base_url).allowed
+        ):
+            await self._load(base_url)
+        page = await self._finder.look()
+        return page.offers_sign_out and not (page.username and page.password)
+
     async def open_form(self, *, may_be_signed_in: bool) -> LoginPage | None:
         """The credential's own form, or None if the site does not ask for a sign-in.
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from tests.support.web import Reply, Website, redirect
 
 USER = "buyer"
-PASSWORD = "Tr0ub&dor+3=100% café \"<'/\\ok"
+PASSWORD = "Zq7xk&dor+3=100% café \"<'/\\ok"
 
 USER_FIELD = "<label>User <input name=user></label>"
 PASSWORD_FIELD = "<label>Password <input name=password type=password></label>"
