@@ -1,6 +1,8 @@
 """`finish` and `give_up`. A run succeeds on the host's checks, never on the model's word."""
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
 from jsonschema import Draft202012Validator
 
@@ -21,14 +23,16 @@ class FinishRefused(ActionError):
 
 
 class Ending:
-    def __init__(self, plan: Plan, verify: Verify) -> None:
+    def __init__(self, plan: Plan, verify: Verify, captured: Mapping[str, Any] | None) -> None:
         self.finished: Finished | None = None
         self._contract, self._verify = plan.contract, verify
+        self._captured = captured
         self._attempts = 0
 
     def tools(self) -> list[HostTool]:
         summary = {"type": "string", "description": "What you did and found, in a sentence or two."}
         reason = {"type": "string", "description": "What stopped you, and what was already done."}
+        may_omit_result = self._contract.schema is None or self._captured is not None
         return [
             HostTool(
                 "finish",
@@ -36,7 +40,7 @@ class Ending:
                 {
                     "type": "object",
                     "properties": {"result": self._result_schema(), "summary": summary},
-                    "required": ["summary"] if self._contract.schema is None else ["result", "summary"],
+                    "required": ["summary"] if may_omit_result else ["result", "summary"],
                 },
                 self._finish,
             ),
@@ -54,12 +58,18 @@ class Ending:
         if not Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid(schema):
             # The API takes only this draft, and a job may use an older one.
             return {"description": f"A value that fits this JSON Schema: {json.dumps(schema)}"}
-        nested = {key: value for key, value in schema.items() if key != "$schema"}
+        # A field that is captured may be left out. The contract still requires it of the whole.
+        left_out = {"$schema"} if self._captured is None else {"$schema", "required"}
+        nested = {key: value for key, value in schema.items() if key not in left_out}
         # With an id of its own, the schema's references still point into it once it is nested.
         return {"$id": "urn:cordon:result", **nested} if '"$ref"' in json.dumps(nested) else nested
 
     async def _finish(self, arguments: Json) -> str:
         result, summary = arguments.get("result"), arguments.get("summary")
+        if self._captured:
+            result = self._contract.assemble(
+                {**(result if isinstance(result, dict) else {}), **self._captured}
+            )
         problems = self._result_problems(result)
         if not isinstance(summary, str):
             problems.append("`summary` must be a string.")

@@ -5,8 +5,9 @@ It is written by hand because the SDK's tool runner runs `finish` after a failed
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from anthropic.types.beta import BetaMessage, BetaToolUseBlock
 
@@ -41,10 +42,15 @@ async def run_task(
     usage: Usage,
     run_dir: Path,
     opening: str,
+    note: str = "",
+    captured: Mapping[str, Any] | None = None,
 ) -> Finished:
-    """Have Claude do the plan's task, or raise `RunEnded`. `usage` is current even after a cancellation."""
+    """Have Claude do the plan's task, or raise `RunEnded`. `usage` is current even after a cancellation.
+
+    `note` is the host's own word to Claude. `captured` holds the result's fields that tools copy from pages.
+    """
     boundary = Boundary(plan.limits.output)
-    ending = Ending(plan, verify)
+    ending = Ending(plan, verify, captured)
     calls = Calls(toolset, tools, ending, boundary, record)
     definitions = calls.definitions()
     budget = Budget(plan.model, plan.limits.cost, usage)
@@ -54,7 +60,7 @@ async def run_task(
     model = Model(client, plan.model, definitions, budget, record)
     conversation = _Conversation(model, calls, budget, transcript, record, usage)
 
-    conversation.tell(prompt.first_message(plan, boundary, opening))
+    conversation.tell(prompt.first_message(plan, boundary, opening, note))
     while ending.finished is None:
         turns_left = plan.limits.turns - usage.turns
         if turns_left <= 0:

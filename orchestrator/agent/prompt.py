@@ -27,7 +27,7 @@ _ACCESS = {
 }
 
 
-def first_message(plan: Plan, boundary: Boundary, opening: str) -> str:
+def first_message(plan: Plan, boundary: Boundary, opening: str, note: str) -> str:
     today = datetime.now(ZoneInfo(plan.browser.timezone) if plan.browser.timezone else None)
     sites = [_describe(site) for site in plan.policy.sites if site.access in _ACCESS]
     facts = [
@@ -43,6 +43,7 @@ def first_message(plan: Plan, boundary: Boundary, opening: str) -> str:
         f"Task:\n{plan.task}",
         "\n".join(["Sites:", *sites]),
         "\n".join(fact for fact in facts if fact),
+        note,
         opening and f"The browser now shows:\n{boundary.enclose(opening)}",
     ]
     return "\n\n".join(part for part in parts if part)

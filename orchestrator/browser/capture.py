@@ -32,6 +32,10 @@ class Paging:
     control: str  # One that seems to lead to a next page.
     counter: str  # A text such as "Page 1 of 3", if it says that more follow.
 
+    @property
+    def sign(self) -> str:
+        return self.control or self.counter
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -52,8 +56,7 @@ class Capture:
 
     async def table(self, target: Target, *, with_refs: bool = False, wait: bool = True) -> Grid:
         if target.kind not in _TABLE_KINDS:
-            ref = await self._driver.locate(target, wait=wait)
-            return _grid(await self._ask(ref, "readTable", withRefs=with_refs))
+            return await self.table_at(await self._driver.locate(target, wait=wait), with_refs=with_refs)
 
         async def seek(main: World) -> Grid:
             answers = await _in_frames(main, "findTables", name=target.value, withRefs=with_refs)
@@ -79,8 +82,11 @@ class Capture:
     async def rows_with(self, main: World, text: str) -> list[str]:
         return [ref for refs in await _in_frames(main, "rowsWith", text=text) for ref in refs]
 
-    async def cell(self, row: str, column: int) -> str:
-        return str(await self._ask(row, "cellIn", column=column))
+    async def cell(self, row: str, column: int, *, as_control: bool) -> str:
+        return str(await self._ask(row, "cellIn", column=column, asControl=as_control))
+
+    async def table_at(self, ref: str, *, with_refs: bool = False) -> Grid:
+        return _grid(await self._ask(ref, "readTable", withRefs=with_refs))
 
     async def is_fresh(self, ref: str) -> bool:
         """Whether the element is still on the page, and still says what it said."""
@@ -97,7 +103,9 @@ class Capture:
 
     async def paging(self) -> Paging:
         answers = await self._driver.eventually(lambda main: _in_frames(main, "paging"), False)
-        return Paging(*("".join(answer[key] for answer in answers) for key in ("content", "control", "counter")))
+        return Paging(
+            *("".join(answer[key] for answer in answers) for key in ("content", "control", "counter"))
+        )
 
     async def survey(self) -> Survey:
         answers = await self._driver.eventually(lambda main: _in_frames(main, "surveyPlaces"), False)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Playwright
 
-from orchestrator.browser import forms, inspection, keyboard, navigation, pointer, reading
+from orchestrator.browser import forms, inspection, keyboard, locating, navigation, pointer, reading
 from orchestrator.browser.action import ACTION_PATIENCE, Action
 from orchestrator.browser.pointer import Button, Point
 from orchestrator.browser.stage import Stage
@@ -45,7 +45,7 @@ class Driver:
         self.stage = stage
         self.plan = plan
         self.surroundings = stage.surroundings
-        self._files = files
+        self.files = files
 
     @classmethod
     async def connect(
@@ -111,10 +111,25 @@ class Driver:
         async with self.stage.on(tab) as target:
             return await reading.on_main(target, lambda world: reading.find(world, query))
 
-    async def locate(self, target: Target, *, wait: bool = True) -> str:
-        """The ref of the one element that `target` names. Raises `reading.NotFound` if there is none."""
-        return self.stage.tabs.refs.ref_of(
-            await self._eventually(lambda world: reading.locate(world, target), wait)
+    async def locate(
+        self,
+        target: Target,
+        *,
+        wait: bool = True,
+        row: str | None = None,
+        exact: bool = False,
+        twins: bool = False,
+    ) -> str:
+        """The ref of the one element that `target` names. Raises `reading.NotFound` if there is none.
+
+        With `exact`, no part of a text will do. With `twins`, identical elements count as one.
+        """
+        tabs = self.stage.tabs
+        within = tabs.refs.resolve(row, tabs.active) if row else None
+        return tabs.refs.ref_of(
+            await self.eventually(
+                lambda main: locating.locate(main, target, within, exact=exact, twins=twins), wait
+            )
         )
 
     async def has_text(self, text: str, *, wait: bool = False) -> bool:
@@ -126,7 +141,7 @@ class Driver:
             return True
 
         with suppress(reading.NotFound):
-            return await self._eventually(seek, wait)
+            return await self.eventually(seek, wait)
         return False
 
     async def text_of(self, ref: str) -> str:
@@ -240,7 +255,7 @@ class Driver:
     async def upload(self, ref: str, names: Sequence[str], tab: str | None = None) -> str:
         paths = [self.vet_upload(name) for name in names]
         return await self._act(
-            tab, lambda action: forms.upload(action, action.resolve(ref), paths, self._files)
+            tab, lambda action: forms.upload(action, action.resolve(ref), paths, self.files)
         )
 
     def vet_upload(self, name: str) -> Path:
@@ -306,7 +321,7 @@ class Driver:
             action.notes.insert(0, where)
         return action.summary()
 
-    async def _eventually[T](self, seek: Callable[[World], Awaitable[T]], wait: bool) -> T:
+    async def eventually[T](self, seek: Callable[[World], Awaitable[T]], wait: bool) -> T:
         """Seek again whenever the page stirs, for a few seconds."""
         async with self.stage.on(None) as tab:
             deadline = asyncio.get_running_loop().time() + (ACTION_PATIENCE if wait else 0)

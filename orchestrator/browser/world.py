@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from orchestrator.browser.tab import Tab
 
 READER_FILES = (
-    "dom visibility names tree refs lines text find locate pointer focus choices forms watch report calls"
+    "dom visibility names tree refs lines text find locate pointer focus choices forms watch report tables places calls"
 )
 MAX_FRAME_DEPTH = 8
 MAX_FRAMES_IN_DOCUMENT = 50

@@ -18,6 +18,7 @@ MAX_DEPTH = 40
 MAX_VALUES = 200_000
 _MAX_EXPANDED_SIZE = 10_000_000
 
+_JOB_SHAPE = "a job is a mapping, with at least `sites:` and `task:` or `steps:`"
 _TOO_BIG = f"a job file may be at most {byte_size(MAX_SIZE)}. Is this the right file?"
 _TOO_DEEP = f"this is nested more than {MAX_DEPTH} deep, or holds an alias of itself. Flatten it."
 _QUOTE_PLACEHOLDER = 'YAML takes an unquoted {{ for a mapping. Quote the whole value: "{{ name }}".'
@@ -54,13 +55,13 @@ def read_file(path: Path) -> str:
         raise JobError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def parse_document(text: str, file: str) -> Node:
+def parse_document(text: str, file: str, shape: str = _JOB_SHAPE) -> Node:
     if len(text) > MAX_SIZE:
         raise JobError(f"{file}: {_TOO_BIG}")
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     root = _compose(text, file)
     if not isinstance(root, yaml.MappingNode):
-        raise JobError(f"{file}:1: a job is a mapping, with at least `sites:` and `task:` or `steps:`.")
+        raise JobError(f"{file}:1: {shape}.")
     return _Converter(text, file).convert(root, "", root.start_mark.line, 0)
 
 

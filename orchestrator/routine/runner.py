@@ -1,118 +1,204 @@
 """Follows a job's steps, through the same driver, gate and approvals as the model."""
 
-import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from orchestrator.browser.capture import Grid
 from orchestrator.browser.driver import Driver
 from orchestrator.errors import ActionError
 from orchestrator.job import Plan, steps
+from orchestrator.job.contract import WHOLE, Contract
 from orchestrator.job.steps import Step
+from orchestrator.job.template import NEXT_PAGE, ROW
 from orchestrator.job.values import as_text
-from orchestrator.text import shorten
-from proxy_addons.masking import MASK
+from orchestrator.routine import rows
+from orchestrator.routine.acts import Acts, describe
+from orchestrator.routine.finder import Finder, Turn
+from orchestrator.routine.guard import WriteGuard
+from orchestrator.routine.pager import Pager
 
-_CATEGORIES = {
-    "goto": "navigate",
-    "click": "click",
-    "download": "click",
-    "fill": "type",
-    "select": "type",
-    "check": "type",
-    "press": "type",
-    "upload": "upload",
-    "read": "read",
-    "expect": "read",
-}
+
+class StepFailed(ActionError):
+    """Its message starts with the step's file and line."""
+
+    def __init__(self, message: str, step: Step) -> None:
+        super().__init__(message)
+        self.step = step
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """What a list of steps works with."""
+
+    values: dict[str, str]
+    contract: Contract
+    result: dict[str, Any] = field(default_factory=dict)
+    is_in_loop: bool = False  # Here `read` adds to a list.
+    turn: Turn | None = None
+    pager: Pager | None = None
 
 
 class StepRunner:
-    def __init__(self, plan: Plan, driver: Driver, sign_in: Callable[[str], Awaitable[str]]) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        driver: Driver,
+        sign_in: Callable[[str], Awaitable[str]],
+        guard: WriteGuard | None = None,
+    ) -> None:
         self._plan = plan
         self._driver = driver
-        self._sign_in = sign_in
-        self._values = dict(plan.values)
-        self.result: dict[str, Any] = {}
+        self._guard = guard or WriteGuard()
+        self._finder = Finder(driver)
+        self._capture = self._finder.capture
+        self._acts = Acts(plan, driver, sign_in)
+        self._top = _Scope(dict(plan.values), plan.contract)
+        self.result = self._top.result
+        self.steps_done = 0  # Of the outermost ones.
+        self._at_step = (0, 0)  # How many acts and writes there had been when the latest of those began.
+
+    @property
+    def has_acted_in_step(self) -> bool:
+        return self._acts.count > self._at_step[0]
+
+    @property
+    def has_sent_in_step(self) -> bool:
+        return any(case.write.state.has_left for case in self._guard.caused[self._at_step[1] :])
 
     async def run(self) -> None:
-        """Raises `ActionError`, with the step's file and line, at the first required step to fail."""
+        """Raises `StepFailed` at the first required step to fail."""
+        with self._acts.patiently():
+            for step in self._plan.steps:
+                self._at_step = self._acts.count, len(self._guard.caused)
+                await self._follow([step], self._top)
+                self.steps_done += 1
+
+    async def capture(self, step: Step) -> dict[str, Any]:
+        """What one step reads, apart from the rest."""
+        scope = _Scope({}, self._plan.contract)
+        with self._acts.patiently():
+            await self._do(step, scope)
+        return scope.result
+
+    async def _follow(self, written_steps: Sequence[Step], scope: _Scope) -> None:
         record = self._driver.surroundings.record
-        for written in self._plan.steps:
+        for written in written_steps:
             try:
-                step = written.filled(self._values)
+                # The target of `pages` may name the next page's number.
+                step = written if isinstance(written, steps.Pages) else written.filled(scope.values)
                 record("step", where=step.where, action=describe(step))
-                await self._do(step)
+                await self._do(step, scope)
             except ActionError as error:
-                record("step_failed", where=written.where, optional=written.optional, error=str(error))
-                if not written.optional:
-                    raise ActionError(f"{written.where}: {written.verb}: {error}") from None
+                is_inner = isinstance(error, StepFailed)
+                if not is_inner or written.optional:
+                    record("step_failed", where=written.where, optional=written.optional, error=str(error))
+                if written.optional:
+                    continue
+                if is_inner:
+                    raise
+                at = f" in row {rows.describe_row(t.first.rows[t.index])}" if (t := scope.turn) else ""
+                raise StepFailed(f"{written.where}: {written.verb}{at}: {error}", written) from None
 
-    async def _do(self, step: Step) -> None:
-        driver = self._driver
-        if isinstance(step, steps.SignIn):
-            await self._sign_in(step.credential)
-            return
-        url = self._plan.absolute_url(step.url, driver.url) if isinstance(step, steps.Goto) else driver.url
-        await driver.surroundings.permit(_CATEGORIES[step.verb], describe(step), url)
-        target = getattr(step, "target", None)
-        # What is optional is often absent, and waiting for it would cost seconds on every run.
-        ref = await driver.locate(target, wait=not step.optional) if target else ""
+    async def _do(self, step: Step, scope: _Scope) -> None:
+        await self._acts.permit(step)
         match step:
-            case steps.Goto():
-                await self._goto(url)
-            case steps.ExpectUrl() if not step.pattern.matches(driver.url):
-                raise ActionError(f"The page is at {driver.url}, not at {step.pattern}.")
+            case steps.Table():
+                await self._table(step, scope)
+            case steps.Each():
+                await self._each(step, scope)
+            case steps.Pages():
+                await self._pages(step, scope)
             case steps.Read():
-                self._keep(step, await driver.text_of(ref))
+                self._keep(step, await self._text_for(step, scope), scope)
             case _:
-                await self._act(step, ref)
+                target = getattr(step, "target", None)
+                ref = await self._finder.find(step, target, scope.turn) if target else ""
+                with self._guard.expecting(step.sends):
+                    await self._acts.act(step, ref)
 
-    async def _act(self, step: Step, ref: str) -> None:
-        driver = self._driver
-        match step:
-            case steps.Click():
-                await driver.click(ref)
-            case steps.Fill() | steps.Select():
-                await driver.fill(ref, step.value)
-            case steps.Check():
-                await driver.fill(ref, step.checked)
-            case steps.Press():
-                if ref:
-                    await driver.focus(ref)
-                await driver.press(step.key)
-            case steps.Upload():
-                await driver.upload(ref, step.value)
-            case steps.Download():
-                await driver.download(ref, step.name)
+    async def _text_for(self, step: steps.Read, scope: _Scope) -> str:
+        if step.target.kind == "column" and step.row is None and (turn := scope.turn):
+            return turn.first.rows[turn.index][rows.column_index(turn.first, step.target.value)]
+        return await self._driver.text_of(await self._finder.find(step, step.target, scope.turn))
 
-    async def _goto(self, url: str) -> None:
-        arrival = await self._driver.navigate(url)
-        if arrival.status and arrival.status >= 400:
-            raise ActionError(f"{arrival.url} answered with status {arrival.status}.")
+    def _keep(self, step: steps.Read, text: str, scope: _Scope) -> None:
+        text, name, locale = rows.captured(text, step.match), step.name, self._plan.browser.locale
+        if name.startswith("_"):
+            scope.values[name] = text
+            return
+        if scope.is_in_loop:
+            value = (scope.contract.item_of(name) or Contract()).convert(WHOLE, text, locale)
+            scope.result.setdefault(name, []).append(value)
+        else:
+            value = scope.result[name] = scope.contract.convert(name, text, locale)
+        scope.values[name] = as_text(value)
 
-    def _keep(self, step: steps.Read, text: str) -> None:
-        if MASK in text:
-            raise ActionError(f"{step.target} holds a password, which was masked, so it can't be captured.")
-        if step.match:
-            text = _captured(step.match, text)
-        value = self._plan.contract.convert(step.name, text)
-        self._values[step.name] = as_text(value)
-        if self._plan.contract.schema is None or step.name in self._plan.contract.fields:
-            self.result[step.name] = value
+    async def _rows(self, step: steps.Table | steps.Each, scope: _Scope) -> tuple[Grid, list[int]]:
+        is_each = isinstance(step, steps.Each)
+        grid = await self._capture.table(step.target, with_refs=is_each, wait=not step.optional)
+        if not grid.rows and self._acts.is_loading:
+            raise ActionError("The table is empty, and the page is still loading. `expect` a row first.")
+        if scope.pager:
+            grid = scope.pager.new_rows(step.where, grid)
+        elif grid.undrawn:
+            raise ActionError(
+                f"The table has {grid.undrawn} more rows than it draws. Use `pages`, or export it."
+            )
+        elif step.whole and (sign := (await self._capture.paging()).sign):
+            raise ActionError(f"The table goes on over more pages: the page has {sign}. Use `pages`.")
+        return grid, rows.rows_where(grid, step.only)
+
+    async def _table(self, step: steps.Table, scope: _Scope) -> None:
+        item = scope.contract.item_of(step.name) or Contract()
+        items = rows.records(*await self._rows(step, scope), step.columns, item, self._plan.browser.locale)
+        scope.result.setdefault(step.name, []).extend(items)
+
+    async def _each(self, step: steps.Each, scope: _Scope) -> None:
+        grid, indexes = await self._rows(step, scope)
+        turn, tab = Turn(step.target, self._driver.url, grid, grid), self._driver.stage.tabs.active
+        _start_lists(step, scope)
+        for index in indexes:
+            turn.index, turn.ref = index, grid.refs[index]
+            if not await self._finder.has_row(turn, wait=True):
+                raise ActionError(f"The row {rows.describe_row(grid.rows[index])} is no longer in the table.")
+            cells = {ROW + header: text for header, text in zip(grid.columns, grid.rows[index], strict=True)}
+            inner = replace(scope, values=scope.values | cells, is_in_loop=True, turn=turn, pager=None)
+            if step.name:
+                item = scope.contract.item_of(step.name) or Contract()
+                inner = replace(inner, contract=item, result={}, is_in_loop=False)
+            await self._follow(step.do, inner)
+            if step.name:
+                scope.result[step.name].append(inner.contract.assemble(inner.result))
+            if not await self._capture.is_fresh(turn.now.ref):
+                await self._acts.return_to(tab, turn.url)
+        if scope.pager and indexes and not await self._capture.is_fresh(grid.refs[indexes[-1]]):
+            scope.pager.check_unshifted(step.where, grid, await self._capture.table(step.target))
+
+    async def _pages(self, step: steps.Pages, scope: _Scope) -> None:
+        pager = Pager(self._driver, self._capture)
+        _start_lists(step, scope)
+        for number in range(1, step.max + 1):
+            inner = replace(
+                scope, values=scope.values | {NEXT_PAGE: str(number + 1)}, is_in_loop=True, pager=pager
+            )
+            await self._follow(step.do, inner)
+            click = steps.Click(step.target, where=step.where).filled(inner.values)
+            if not (ref := await pager.way_on(click.target, until_disabled=step.until_disabled)):
+                return
+            if number < step.max:
+                await self._acts.permit(click)
+                await self._acts.act(click, ref)
+                if not await pager.has_turned():
+                    return
+        raise ActionError(f"There are more than {step.max} pages. Raise `max`, or narrow the list.")
 
 
-def describe(step: Step) -> str:
-    subject = next((str(found) for name in _SUBJECTS if (found := getattr(step, name, None))), "")
-    value = getattr(step, "value", None)
-    return f"{step.verb} {subject}" + (f" with {value}" if value is not None else "")
-
-
-_SUBJECTS = ("key", "target", "url", "pattern", "credential")
-
-
-def _captured(pattern: str, text: str) -> str:
-    found = {match[match.lastindex or 0] for match in re.finditer(pattern, text)}
-    if len(found) != 1:
-        problem = "matches in more than one way in" if found else "does not match"
-        raise ActionError(f"'{pattern}' {problem} \"{shorten(text, 200)}\".")
-    return found.pop()
+def _start_lists(step: Step, scope: _Scope) -> None:
+    """A loop with nothing to do still gives its lists, empty."""
+    if isinstance(step, steps.Read | steps.Table | steps.Each) and step.name:
+        if not step.name.startswith("_"):
+            scope.result.setdefault(step.name, [])
+    elif isinstance(step, steps.Each | steps.Pages):
+        for inner in step.do:
+            _start_lists(inner, scope)

@@ -22,7 +22,7 @@ def host_tools(session: Session) -> list[HostTool]:
             "hand_over",
             "Pause when only a person can go on: a CAPTCHA, a prompt on their phone, a decision "
             "that the task leaves open. If nobody is there, the run ends.",
-            _schema(reason={"type": "string", "description": "What the person should do."}),
+            object_schema(reason={"type": "string", "description": "What the person should do."}),
             lambda given: _hand_over(session, given["reason"]),
         )
     ]
@@ -31,9 +31,9 @@ def host_tools(session: Session) -> list[HostTool]:
             "Sign in with a stored credential. It opens the sign-in page if needed and fills in everything."
         )
         credential = {"type": "string", "enum": list(plan.credentials)}
-        tools.append(HostTool("sign_in", description, _schema(credential=credential), sign_in))
+        tools.append(HostTool("sign_in", description, object_schema(credential=credential), sign_in))
     if plan.downloads:
-        schema = _schema(name={"type": "string", "description": "The file's name."})
+        schema = object_schema(name={"type": "string", "description": "The file's name."})
         schema["properties"]["start"] = {"type": "integer", "description": "The character to start from."}
         description = "Read a PDF, CSV or text file that this run has downloaded."
         tools.append(HostTool("read_download", description, schema, read_download))
@@ -56,7 +56,7 @@ async def _hand_over(session: Session, reason: str) -> str:
     return f"The person is done. They said: {reply}" if reply else "The person is done."
 
 
-def _schema(**required: dict[str, Any]) -> dict[str, Any]:
+def object_schema(**required: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": required,

@@ -25,6 +25,7 @@ const CALLS = {
   textOf,
   verifyChoice,
   verifyInput,
+  cellIn, describe, factsOf, findTables, paging, readTable, rowsWith, surveyPlaces, takeFocus,
   begin: () => beginAction(null, false),
   isAmbient: ({ url }) => askTracker("isAmbient", url) === true,
 };

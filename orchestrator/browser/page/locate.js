@@ -47,13 +47,20 @@ const isField = ({ role, element }) =>
   role === "radiogroup" ||
   isFileInput(element);
 
+/** Where a value is missing, what follows is the next label, alone or with its own value. */
+function isNextLabel(next, wrapper, label) {
+  if (next.matches("dt, th, [role=columnheader]") || (wrapper.matches("tr, dd") && wrapper !== label) || label.matches("dd")) return true;
+  const first = wrapper !== label && next.localName === wrapper.localName && next.className === wrapper.className && next.firstElementChild;
+  return Boolean(first) && first.localName === wrapper.firstElementChild?.localName && next.textContent.trim() !== first.textContent.trim();
+}
+
 /** The element that shows the value for a label: the next cell, definition or sibling that says something. */
 function valueBeside(label) {
   if (label.control && standIn(label.control)) return label.control;
   const said = tidy(drawnText(label));
   for (let element = label; element && tidy(drawnText(element)) === said; element = parentOf(element)) {
     for (let next = element.nextElementSibling; next; next = next.nextElementSibling) {
-      if (isShown(next) && (next.matches("td, dd") || itemsOf(next).length)) return next;
+      if (isShown(next) && (next.matches("td, dd") || itemsOf(next).length)) return isNextLabel(next, element, label) ? null : next;
     }
   }
   return null;
@@ -70,9 +77,9 @@ function textAfter({ text, element }, label) {
 }
 
 /** [item, names, role] for all that a target of this kind could mean. */
-function* namedElements(kind, value) {
+function* namedElements(kind, value, items) {
   let heading = "";
-  for (const [item] of everyItem(pageItems())) {
+  for (const [item] of everyItem(items)) {
     const { role, element } = item;
     if (role === "heading") heading = flatText(item.items);
     if (kind === "text" || kind === "beside") {
@@ -99,13 +106,14 @@ function selectShown(selector) {
 }
 
 /** {closeness, count, matches: [[id, line]], nearby: [[role, name]]} */
-function locate({ kind, value }) {
+function locate({ kind, value, within, exact, twins }) {
+  const scope = within === null ? null : elementOf(within);
   const sought = bare(value);
-  const found = [new Set(kind === "css" ? selectShown(value) : []), new Set(), new Set()];
+  const found = [new Set(kind === "css" ? selectShown(value).filter((element) => !scope || isWithin(element, scope)) : []), new Set(), new Set()];
   const nearby = [];
   const parts = new Map();
-  for (const [{ element, rest }, names, role] of kind === "css" ? [] : namedElements(kind, sought)) {
-    const level = role === kind || role === "text" ? closeness(names, sought, kind === "text") : null;
+  for (const [{ element, rest }, names, role] of kind === "css" ? [] : namedElements(kind, sought, scope ? itemsOf(scope) : pageItems())) {
+    const level = role === kind || role === "text" ? closeness(names, sought, kind === "text" && !exact) : null;
     const match = level !== null && (kind === "beside" && !rest ? valueBeside(element) : element);
     if (match && rest) parts.set(match, rest);
     if (match) found[level].add(match);
@@ -113,6 +121,8 @@ function locate({ kind, value }) {
   }
   const level = found.findIndex((elements) => elements.size);
   if (level < 0) return { closeness: PART + 1, count: 0, matches: [], nearby };
+  const [first, ...others] = found[level];
+  if (twins && others.every((other) => other.isEqualNode(first))) found[level] = new Set([first]);
   const matches = [...found[level]].slice(0, MAX_LISTED).map((element) => {
     const row = found[level].size > 1 && rowOf(element);
     return [

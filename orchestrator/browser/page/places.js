@@ -56,13 +56,15 @@ function describe({ id, point }) {
   const line = index >= 0 ? gridOf(table).body[index] : null;
   const row = line?.row ?? rowOf(element);
   const role = roleOf(element);
+  const column = line ? line.cells.findIndex((cell) => cell && (element === row ? cellText(cell) && controlIn(cell) === cell : isWithin(element, cell))) : -1;
   return {
     ref: refOf(element), names: namesFor(element), href: role === "link" ? element.href ?? "" : "",
     kind: TOGGLE_ROLES.has(role) ? "toggle" : takesText(element) ? "text" : isSelect(element) || role === "combobox" || role === "listbox" ? "choice" : "other",
     value: TOGGLE_ROLES.has(role) ? String(isChecked(element)) : isField(itemOf(element)) ? shownValue(element) : "",
     unit: takesText(element) && !line ? unitAfter(element) : "", leadsOn: !line && leadsOn(element),
     row: row ? refOf(row) : "", rowTexts: row && !line ? rowTexts(row).map(tidy) : [],
-    table: line ? refOf(table) : "", index, column: line ? line.cells.findIndex((cell) => cell && isWithin(element, cell)) : -1,
+    table: line ? refOf(table) : "", index, column,
+    isCellsOwn: column >= 0 && (controlIn(line.cells[column]) === element || (!CONTROL_ROLES.has(role) && controlIn(line.cells[column]) === line.cells[column])),
   };
 }
 

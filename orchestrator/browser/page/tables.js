@@ -116,11 +116,17 @@ function findTables({ name, withRefs }) {
 const readTable = ({ id, withRefs }) => rowsOf(elementOf(id), withRefs);
 const tableAround = (element) => closest(parentOf(element), (outer) => outer.matches(TABLES));
 
-function cellIn({ id, column }) {
+/** What an action on a cell goes to: its one control if it has just one, else the cell. */
+function controlIn(cell) {
+  const controls = everyItem(itemsOf(cell)).map(([item]) => item).filter((item) => isControl(item) && item.role !== "clickable").toArray();
+  return controls.length === 1 ? controls[0].element : cell;
+}
+
+function cellIn({ id, column, asControl }) {
   const row = elementOf(id);
   const cell = gridOf(tableAround(row)).body.find((line) => line.row === row)?.cells[column];
   if (!cell) throw new Refusal("This row has no cell in that column.");
-  return refOf(cell);
+  return refOf(asControl ? controlIn(cell) : cell);
 }
 
 /** The rows, list items and cards that have `text` as one of their texts. */
