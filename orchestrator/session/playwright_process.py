@@ -7,7 +7,10 @@ its internals for both. No other module does.
 import asyncio
 
 from playwright._impl import _driver, transport
-from playwright.async_api import Playwright, async_playwright
+from playwright._impl.out_of_process import PlaywrightClient
+from playwright.async_api import Playwright
+
+from orchestrator.errors import SetupError
 
 # Playwright reads what the browser sends, so it gets no keys, and no proxy settings to misapply.
 _PASSED_ON = ("PATH", "HOME", "TMPDIR", "PW_LANG_NAME", "PW_LANG_NAME_VERSION", "PW_CLI_DISPLAY_VERSION")
@@ -25,23 +28,20 @@ def shared_playwright() -> asyncio.Future[Playwright]:
 
 
 async def _keep(started: asyncio.Future[Playwright]) -> None:
-    manager = async_playwright()
     transport.get_driver_env = _environment  # type: ignore[attr-defined]
+    client = PlaywrightClient()
     try:
-        started.set_result(await manager.start())
+        started.set_result(Playwright(await client._playwright))
         transport.get_driver_env = _driver.get_driver_env  # type: ignore[attr-defined]
-        assert manager._client
-        process = manager._client._transport._proc
-        try:
-            await process.wait()
-        except asyncio.CancelledError:
-            process.kill()
-            await process.wait()
-            raise
+        await client._transport._proc.wait()
     except Exception as error:
-        started.set_exception(error)
+        started.set_exception(SetupError(f"Playwright did not start: {error}. Install Cordon again."))
     finally:
         del _running[asyncio.get_running_loop()]
+        process = getattr(client._transport, "_proc", None)  # The loop may end before it has started.
+        if process and process.returncode is None:
+            process.kill()
+            await process.wait()
 
 
 def _environment() -> dict[str, str]:
