@@ -18,7 +18,7 @@ from sandbox_image import framing
 class DevToolsBridge:
     """Serves one client, through the filter."""
 
-    def __init__(self, wire: Wire, policy: Policy, host: Link) -> None:
+    def __init__(self, wire: Wire, policy: Callable[[], Policy], host: Link) -> None:
         self._browser = wire.open(framing.CDP_LABEL)
         self._policy = policy
         self._host = host
@@ -44,7 +44,7 @@ class DevToolsBridge:
             raise ConnectionError("Playwright disconnected")
 
     async def _pass_command(self, text: str, writer: asyncio.StreamWriter) -> None:
-        checked = cdp_filter.check_command(text, self._policy)
+        checked = cdp_filter.check_command(text, self._policy())
         if isinstance(checked, str):
             self._browser.write(checked.encode() + b"\0")
             return

@@ -9,16 +9,14 @@ from proxy_addons.credentials import Admission, Credentials
 from proxy_addons.dialer import VettedLoop
 from proxy_addons.engine import Engine, progress
 from proxy_addons.link import Link
-from proxy_addons.messages import Abandoned, Answered, GateConfig, Ruling
-from proxy_addons.policy import Cause, Decision, Request, Verdict, parse_url
+from proxy_addons.messages import Abandoned, Answered, Ruling
+from proxy_addons.policy import Cause, Decision, Policy, Request, Rule, Verdict, parse_url
 
 
 class Checkpoint:
-    def __init__(
-        self, config: GateConfig, credentials: Credentials, host: Link, engine: Engine, loop: VettedLoop
-    ) -> None:
-        self._policy = config.policy
-        self._watched = config.watched
+    def __init__(self, credentials: Credentials, host: Link, engine: Engine, loop: VettedLoop) -> None:
+        self.policy = Policy(())
+        self.watched: tuple[Rule, ...] = ()
         self._credentials = credentials
         self._host = host
         self._engine = engine
@@ -36,9 +34,7 @@ class Checkpoint:
         decision, lookup_error = admission.decision, None
         if decision.verdict is not Verdict.BLOCKED:
             try:
-                decision = (
-                    await self._loop.vet(self._policy, flow.request.host, flow.request.port) or decision
-                )
+                decision = await self._loop.vet(self.policy, flow.request.host, flow.request.port) or decision
             except OSError as error:
                 lookup_error = f"its name can't be resolved ({error.strerror})"
 
@@ -88,14 +84,14 @@ class Checkpoint:
         if refusal := flows.disagreement(flow):
             return Admission(refusal)
         after_confirm = self.after_confirm and not self.signing_in
-        decision = self._policy.decide(request, signing_in=self.signing_in, after_confirm=after_confirm)
+        decision = self.policy.decide(request, signing_in=self.signing_in, after_confirm=after_confirm)
         admission = self._credentials.admit(request, decision)
         if admission.decision.verdict is Verdict.HELD and flows.has_too_much_text(request):
             return Admission(flows.TOO_MUCH_TEXT)
         return admission
 
     async def _hold(self, flow: http.HTTPFlow, request: Request, decision: Decision) -> Ruling:
-        reply = self._host.call(flows.held(flow, request, decision, self._policy, self._watched))
+        reply = self._host.call(flows.held(flow, request, decision, self.policy, self.watched))
         giving_up = asyncio.create_task(progress(flow).page_gave_up.wait())
         await asyncio.wait([reply, giving_up], return_when=asyncio.FIRST_COMPLETED)
         giving_up.cancel()
@@ -103,7 +99,7 @@ class Checkpoint:
             self._host.tell(Abandoned(flow.id))
         ruling = Ruling(await reply)
         if ruling is Ruling.READ:
-            self._policy = self._policy.with_read(request)
+            self.policy = self.policy.with_read(request)
         elif ruling is Ruling.SEND:
             self.after_confirm = False  # What the dialog asked about has been approved.
         return ruling

@@ -19,6 +19,7 @@ from proxy_addons.engine import Engine
 from proxy_addons.link import Link
 from proxy_addons.messages import (
     AfterConfirm,
+    Assign,
     FromHost,
     GateConfig,
     Protect,
@@ -58,9 +59,9 @@ class _Gate(logging.Handler):
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def serve(self, sockets: Sockets) -> None:
-        policy, loop, host = self._config.policy, self._loop, self._host
+        loop, host = self._loop, self._host
         engine = Engine()
-        self._checkpoint = Checkpoint(self._config, self._credentials, host, engine, loop)
+        self._checkpoint = Checkpoint(self._credentials, host, engine, loop)
         await loop.create_unix_connection(lambda: host, sock=sockets.host)
         host.tell(Started(os.getpid()))
         logging.getLogger().handlers = [self]
@@ -69,7 +70,7 @@ class _Gate(logging.Handler):
 
         wire = Wire(lambda stream: self._spawn(engine.serve(stream)), self._stop)
         await loop.create_connection(lambda: wire, sock=sockets.wire)
-        bridge = DevToolsBridge(wire, policy, host)
+        bridge = DevToolsBridge(wire, lambda: self._checkpoint.policy, host)
         await asyncio.start_unix_server(
             lambda *client: self._spawn(bridge.serve(*client)), sock=sockets.devtools_listener
         )
@@ -87,6 +88,10 @@ class _Gate(logging.Handler):
 
     def _obey(self, message: FromHost) -> None:
         match message:
+            case Assign() if self._checkpoint.policy.sites:
+                self._stop("it was given a second run")
+            case Assign():
+                self._checkpoint.policy, self._checkpoint.watched = message.unpack()
             case Protect():
                 self._credentials.protect(message)
             case Ticket():

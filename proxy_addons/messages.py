@@ -1,7 +1,9 @@
 """What the host and the gate say to each other."""
 
+import pickle
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
+from typing import Self
 
 from proxy_addons.policy import Policy, Rule
 
@@ -10,11 +12,11 @@ MAX_REQUEST_BODY = 250 * 10**6
 
 @dataclass(frozen=True)
 class GateConfig:
-    policy: Policy
+    """What a gate starts with. That may be before its run is known."""
+
     signing_key: bytes  # PEM. This run's Chromium trusts certificates with this key, and no others.
     extra_authorities: bytes  # PEM, trusted for sites beside the public ones.
     socket_folder: str
-    watched: tuple[Rule, ...]  # The host sees no bodies, so the gate says which of these each write fits.
 
 
 # From the gate.
@@ -103,6 +105,22 @@ class Stopping:
 
 
 @dataclass(frozen=True)
+class Assign:
+    """Gives the gate its run's policy, once. Until then it refuses everything."""
+
+    pickled: str  # Safe in this direction only: the host is trusted, and never unpacks one.
+
+    @classmethod
+    def of(cls, policy: Policy, watched: tuple[Rule, ...]) -> Self:
+        """The host sees no bodies, so the gate says which of the `watched` rules each write fits."""
+        return cls(pickle.dumps((policy, watched)).hex())
+
+    def unpack(self) -> tuple[Policy, tuple[Rule, ...]]:
+        policy, watched = pickle.loads(bytes.fromhex(self.pickled))
+        return policy, watched
+
+
+@dataclass(frozen=True)
 class Ticket:
     """Lets one request of a sign-in through to `origin`."""
 
@@ -135,4 +153,4 @@ class Protect:
 
 
 type FromGate = Started | Decided | Held | Abandoned | Answered | Masked | Stopping
-type FromHost = Ticket | SigningIn | AfterConfirm | Protect
+type FromHost = Assign | Ticket | SigningIn | AfterConfirm | Protect

@@ -54,6 +54,7 @@ def batch(
     import asyncio
 
     from orchestrator.cli.batch_view import BatchView
+    from orchestrator.cli.log import start_log
     from orchestrator.fleet.batch import BatchOptions
     from orchestrator.fleet.items import prepare
     from orchestrator.fleet.readiness import check_ready
@@ -61,6 +62,7 @@ def batch(
     from orchestrator.job import Job
     from orchestrator.job.quantities import parse_dollars
 
+    start_log()
     settings = settings_from(resolve, local)
     cap = parse_flag("--max-cost", parse_dollars, [max_cost]) if max_cost is not None else None
     jobs = [Job.load(path) for path in job_files]
@@ -106,7 +108,7 @@ async def _run(
             view.say("Cancelling the running rows." if running.is_stopping else _STOPPING)
             running.stop()
 
-        async with worker.working(view.show_build):
+        async with worker.working(view.show_build, view.items[0].job.browser):
             on_stop_signals(stop)
             view.begin(running.id, running.rows_at_once)
             async for ended in running.results():

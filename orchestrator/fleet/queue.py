@@ -6,6 +6,7 @@ A process can have one `Queues` open at a time.
 
 import asyncio
 import contextlib
+import logging
 import sqlite3
 from collections.abc import Callable, Collection, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import error as dbos_errors
 from filelock import FileLock
 
 from orchestrator.errors import SetupError
@@ -31,6 +33,17 @@ _MOST_TAKEOVERS = 5  # Work that has outlived this many workers may be what kill
 _AT_ONCE = 500
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _FOR_EVER = 10**9  # Seconds
+
+
+class _IntoOurLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        # That one comes of work which was withdrawn, and forgotten, just as a worker took it.
+        if not isinstance(error, dbos_errors.DBOSNonExistentWorkflowError):
+            detail = cause_of(error) if isinstance(error, Exception) else ""
+            logging.getLogger("cordon").error(
+                "The queue: %s %s", record.getMessage().partition("\n")[0], detail
+            )
 
 
 class Queues:
@@ -66,6 +79,7 @@ class Queues:
                 "log_level": "ERROR",
             }
             DBOS(config=config)
+            DBOS.logger.handlers = [_IntoOurLog()]
             DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=_MOST_TAKEOVERS)(workflow)
             if only:
                 DBOS.listen_queues([only])

@@ -15,6 +15,7 @@ from orchestrator.fleet.ticks import why_too_late
 from orchestrator.fleet.work import OUTSIDE_BATCHES, Result, Work, result_without_a_run
 from orchestrator.fleet.worker import Worker
 from orchestrator.job import Job
+from orchestrator.job.sections import Browser
 from orchestrator.sandbox.image import Progress
 from orchestrator.session.record import new_run_id
 from orchestrator.store.approvals import Approvals
@@ -54,7 +55,7 @@ class Service:
     async def run(self, progress: Progress) -> None:
         if self._scheduler:  # A rejected password gets one more try: the account may have been put right.
             Seats(self._store, self._worker.name).forget(OUTSIDE_BATCHES)
-        async with self._worker.working(progress, self._do):
+        async with self._worker.working(progress, Browser(), self._do):
             _log.info("%s is ready for %d runs at once.", self._worker.name, self._worker.parallel)
             while not self._stopping.is_set():
                 await asyncio.to_thread(self._look)

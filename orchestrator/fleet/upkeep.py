@@ -1,11 +1,12 @@
 """A worker's heartbeat, and what it does for workers that have stopped. DBOS does neither by itself."""
 
+import contextlib
 import logging
 import threading
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 
-from orchestrator.errors import Status
+from orchestrator.errors import RunEnded, Status
 from orchestrator.fleet.queue import Queues
 from orchestrator.store import Store
 from orchestrator.store.batches import BATCH_PREFIX, Batches, Stop
@@ -59,7 +60,8 @@ class Upkeep:
 
     def leave(self) -> None:
         self._stopped.set()
-        self._roster.leave(self._worker)
+        with contextlib.suppress(RunEnded):  # The others will notice its silence.
+            self._roster.leave(self._worker)
 
     def _keep_up(self) -> None:
         while not self._stopped.is_set():

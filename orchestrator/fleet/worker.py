@@ -14,10 +14,12 @@ from orchestrator.fleet.queue import Queues
 from orchestrator.fleet.upkeep import Upkeep
 from orchestrator.fleet.work import OUTSIDE_BATCHES, Result, Work, result_without_a_run
 from orchestrator.job import Job
+from orchestrator.job.sections import Browser
 from orchestrator.sandbox import engine
 from orchestrator.sandbox.image import Progress, ensure_image
 from orchestrator.session.playwright_process import shared_playwright
 from orchestrator.session.session import RunOptions
+from orchestrator.session.spares import Spares
 from orchestrator.settings import Settings
 from orchestrator.store import Store
 from orchestrator.store.job_files import find_job_file
@@ -47,30 +49,41 @@ class Worker:
         self.parallel = parallel
         self.queues = Queues(store.engine.url)
         self.upkeep = Upkeep(name, store, self.queues, settings.worker_timeout)
-        self.attempts = Attempts(RunOptions(settings, approver), store, name)
+        self._spares = Spares(settings)
+        self.attempts = Attempts(RunOptions(settings, approver, spares=self._spares), store, name)
         self.on_result: Callable[[Work, Result], None] = lambda _work, _result: None
         self._places = asyncio.Semaphore(parallel)  # Each queue has its own limit. This is for all of them.
         self._job = functools.lru_cache(maxsize=256)(lambda digest: Job.parse(*find_job_file(store, digest)))
 
     @contextlib.asynccontextmanager
-    async def working(self, progress: Progress, do_standing: Doer | None = None) -> AsyncIterator[None]:
-        """Given `do_standing`, it takes all work. Else it is a batch, and takes its own rows."""
+    async def working(
+        self, progress: Progress, browser: Browser, do_standing: Doer | None = None
+    ) -> AsyncIterator[None]:
+        """Given `do_standing`, it takes all work. Else it is a batch, and takes its own rows.
+
+        `browser` is what its first spare is to be like.
+        """
         self._do_standing = do_standing
         playwright = shared_playwright()
         await asyncio.to_thread(lambda: self._ensure_image(progress))
-        await playwright
-        await asyncio.to_thread(self.upkeep.join)
-        queue, per_lane = (OUTSIDE_BATCHES, 1) if do_standing else (self.name, self.settings.site_parallel)
-        await self.queues.open(self.name, self._do, only=None if do_standing else queue)
-        try:
+        async with contextlib.AsyncExitStack() as stack:
+            self._spares.prepare(browser)
+            stack.push_async_callback(self._spares.close)
+            await asyncio.to_thread(self.upkeep.join)
+            stack.push_async_callback(asyncio.to_thread, self.upkeep.leave)
+            queue, per_lane = (
+                (OUTSIDE_BATCHES, 1) if do_standing else (self.name, self.settings.site_parallel)
+            )
+            await self.queues.open(self.name, self._do, only=None if do_standing else queue)
+            stack.push_async_callback(self._close_queues)
             await asyncio.to_thread(self.queues.declare, queue, per_worker=self.parallel, per_lane=per_lane)
             self.upkeep.start()
+            await playwright
             yield
-        finally:
-            self.upkeep.chores = []
-            await self.queues.close(drain=bool(do_standing or self.attempts.running))
-            with contextlib.suppress(CordonError):  # The others will notice its silence.
-                await asyncio.to_thread(self.upkeep.leave)
+
+    async def _close_queues(self) -> None:
+        self.upkeep.chores = []
+        await self.queues.close(drain=bool(self._do_standing or self.attempts.running))
 
     def _ensure_image(self, progress: Progress) -> None:
         with engine.explained("find the browser's image"):

@@ -29,7 +29,7 @@ from orchestrator.sandbox.nursery import NURSERY
 from orchestrator.settings import Settings
 from orchestrator.text import printable
 from proxy_addons.link import Link
-from proxy_addons.messages import FromGate, GateConfig, Started, Stopping
+from proxy_addons.messages import Assign, FromGate, GateConfig, Started, Stopping
 
 _LOCALE = "en-US"
 _NO_SANDBOX = (
@@ -42,23 +42,39 @@ _NO_SANDBOX = (
 class Sandbox:
     """Call `close` whatever became of `start`."""
 
-    def __init__(self, name: str, settings: Settings, on_message: Callable[[FromGate], object]) -> None:
+    def __init__(self, name: str, settings: Settings, browser: Browser) -> None:
         self.image = image_name(settings)
         self.link = Link(self._receive)
         self._name = name
         self._settings = settings
-        self._on_message = on_message
+        self._browser = browser
+        self._on_message: Callable[[FromGate], object] | None = None
+        self._container: str | None = None
+        self._starting: asyncio.Task[None] | None = None
+        self._renaming: asyncio.Future[None] | None = None
         # Only its owner may enter. Not under CORDON_HOME, since a socket's path must be short.
         self._sockets = Path(tempfile.mkdtemp(prefix="cordon-"))
         self.devtools_endpoint = f"ws+unix://{self._sockets}/devtools:/"
         self.files = WireFiles(self._sockets / "files")
-        self._engine_work: asyncio.Future[None] | None = None
         self._is_linked = False
+        self._is_stopped = False
         self._gate_pid: int | None = None
         self._last_words = "the gate stopped"
 
-    async def start(self, plan: Plan, progress: Progress) -> None:
+    async def start(self, progress: Progress) -> None:
         """Returns when DevTools can be connected to. The browser itself may still be starting."""
+        self._starting = self._starting or asyncio.create_task(self._start(progress))
+        await asyncio.shield(self._starting)  # A thread can't be cancelled, so `close` waits for it.
+
+    def assign(self, run_id: str, plan: Plan, on_message: Callable[[FromGate], object]) -> Assign:
+        """Makes it this run's. Its gate refuses everything until it is sent the message that this returns."""
+        self._on_message = on_message
+        if run_id != self._name:
+            self._renaming = asyncio.get_running_loop().run_in_executor(None, self._rename, run_id)
+        watched = tuple(check.rule for check in plan.verify if isinstance(check, SentCheck) and check.rule)
+        return Assign.of(plan.policy, watched)
+
+    async def _start(self, progress: Progress) -> None:
         NURSERY.start()
         loop = asyncio.get_running_loop()
         ours, gates = socket.socketpair()
@@ -70,9 +86,9 @@ class Sandbox:
                 raise RunEnded("The run ended while its image was being built.")
             loop.call_soon_threadsafe(progress, line)
 
-        self._engine_work = loop.run_in_executor(None, self._launch, plan, gates, report)
-        self._engine_work.add_done_callback(lambda _: gates.close())
-        await asyncio.shield(self._engine_work)  # A thread can't be cancelled, so `close` waits for it.
+        with gates:
+            if not self._is_stopped:
+                await loop.run_in_executor(None, self._launch, gates, report)
 
     async def failure(self) -> CordonError:
         """Waits until the gate is gone, and says why."""
@@ -88,6 +104,7 @@ class Sandbox:
         return RunEnded(printable(f"All traffic was stopped: {': '.join([reason, *fatal[-1:]])}."))
 
     def stop_traffic(self) -> None:
+        self._is_stopped = True
         if self._gate_pid and not self.link.closed.is_set():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self._gate_pid, signal.SIGKILL)  # It may be frozen, and has nothing to save.
@@ -96,29 +113,30 @@ class Sandbox:
 
     async def close(self) -> None:
         self.stop_traffic()
-        if self._engine_work:
-            await asyncio.wait([self._engine_work])
+        if self._starting:
+            await asyncio.gather(*filter(None, [self._starting, self._renaming]), return_exceptions=True)
+            self.stop_traffic()  # Again, if the link was not there yet.
             await asyncio.to_thread(self._remove)
         shutil.rmtree(self._sockets, ignore_errors=True)
 
-    def _launch(self, plan: Plan, link: socket.socket, progress: Progress) -> None:
+    def _launch(self, link: socket.socket, progress: Progress) -> None:
         key = ec.generate_private_key(ec.SECP256R1())
-        watched = tuple(check.rule for check in plan.verify if isinstance(check, SentCheck) and check.rule)
-        config = GateConfig(plan.policy, _pem(key), _authorities(self._settings), str(self._sockets), watched)
+        config = GateConfig(_pem(key), _authorities(self._settings), str(self._sockets))
         with engine.explained("start the browser's container"):
             api = engine.connect()
             arguments = (
                 api,
                 self.image,
                 self._name,
-                _flags(plan.browser, key),
-                plan.browser.timezone or "UTC",
+                _flags(self._browser, key),
+                self._browser.timezone or "UTC",
             )
             try:
                 container_id = container.create(*arguments)
             except docker.errors.ImageNotFound:
                 ensure_image(api, self._settings, progress)
                 container_id = container.create(*arguments)
+            self._container = container_id
             with (
                 attach(api, container_id) as wire,
                 self._listen("devtools") as devtools,
@@ -130,10 +148,16 @@ class Sandbox:
     def _listen(self, name: str) -> socket.socket:
         return socket.create_server(str(self._sockets / name), family=socket.AF_UNIX)
 
+    def _rename(self, run_id: str) -> None:
+        """Only so that `docker ps` shows whose it is."""
+        assert self._container
+        with contextlib.suppress(SetupError), engine.explained("rename the container"):
+            engine.connect().rename(self._container, container.name_of(run_id))
+
     def _remove(self) -> None:
         # With the engine out of reach, the container still removes itself, as its wire has closed.
         with contextlib.suppress(SetupError), engine.explained("remove the container"):
-            container.remove(engine.connect(), container.name_of(self._name))
+            container.remove(engine.connect(), self._container or container.name_of(self._name))
             container.reap(engine.connect())
 
     def _receive(self, message: FromGate) -> object:
@@ -141,8 +165,10 @@ class Sandbox:
             self._gate_pid = message.pid
         elif isinstance(message, Stopping):
             self._last_words = message.reason
-        else:
+        elif self._on_message:
             return self._on_message(message)
+        else:
+            raise RunEnded("The browser tried to reach out before it had a run.")
         return None
 
 

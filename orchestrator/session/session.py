@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.approval.approval import Approver
-from orchestrator.browser.driver import Driver
+from orchestrator.browser.driver import Driver, attach
 from orchestrator.clock import Clock
 from orchestrator.errors import CordonError, RunEnded, Status
 from orchestrator.job import Job
@@ -19,11 +19,13 @@ from orchestrator.outcome import Outcome, Usage
 from orchestrator.sandbox.nursery import NURSERY
 from orchestrator.sandbox.sandbox import Sandbox
 from orchestrator.session.ending import Ending
+from orchestrator.session.late_approval import LateApprovals
 from orchestrator.session.logins import Logins
 from orchestrator.session.oversight import Oversight
 from orchestrator.session.people import UnhurriedApprover
 from orchestrator.session.playwright_process import shared_playwright
 from orchestrator.session.record import Record, Watcher, new_run_id
+from orchestrator.session.spares import Spares
 from orchestrator.session.traffic import Traffic
 from orchestrator.session.verdict import final_status
 from orchestrator.settings import Settings
@@ -35,6 +37,7 @@ START_LIMIT = 60.0
 LAST_ANSWER_WAIT = 5.0  # How long a run that was cut short waits for a write that has left.
 _GATE_LAST_WORDS = 0.5
 _CHORE_LIMIT = 3.0
+_CANCEL_POLL = 1.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class RunOptions:
     watcher: Watcher | None = None
     dry_run: bool = False
     work: str | None = None  # The batch row or scheduled time that the run is an attempt at.
+    spares: Spares | None = None
 
 
 class Session:
@@ -69,7 +73,12 @@ class Session:
         self.traffic = Traffic(
             plan, self.record, self.approver, action_clock, dry_run=options.dry_run, end_run=self.ending.end
         )
-        self._sandbox = Sandbox(self.run_id, options.settings, self.traffic.receive)
+        self._late = LateApprovals(job, plan, self.record, options.settings)
+        self.traffic.desk.granted = self._late.granted
+        self._spare = options.spares.take(plan.browser) if options.spares else None
+        self._sandbox = (
+            self._spare.sandbox if self._spare else Sandbox(self.run_id, options.settings, plan.browser)
+        )
         self.oversight = Oversight(
             plan,
             self.record,
@@ -98,13 +107,16 @@ class Session:
         await self.record.begin(
             self.plan, self._sandbox.image, dry_run=self.options.dry_run, work=self.options.work
         )
-        await self._sandbox.start(self.plan, self.record.tell_watcher)
+        await self._sandbox.start(self.record.tell_watcher)
         self._guard(self._watch_gate())
         try:
             async with asyncio.timeout(START_LIMIT):
-                self.driver = await Driver.connect(
-                    await playwright,
-                    self._sandbox.devtools_endpoint,
+                await self.oversight.tell_gate(
+                    self._sandbox.assign(self.run_id, self.plan, self.traffic.receive)
+                )
+                endpoint = self._sandbox.devtools_endpoint
+                self.driver = await Driver.start(
+                    await (self._spare.connection if self._spare else attach(await playwright, endpoint)),
                     self.oversight,
                     self.plan,
                     self._sandbox.files,
@@ -115,6 +127,7 @@ class Session:
                 f"The browser did not start within {START_LIMIT:.0f} s. Try `cordon doctor`."
             ) from None
         self._guard(self._watch_time())
+        self._guard(self._watch_for_cancel())
         await self.logins.prepare(self.driver, self.oversight, self.traffic, self.approver)
 
     async def open_start_page(self) -> str:
@@ -161,8 +174,9 @@ class Session:
             self._sandbox.stop_traffic()
             if hasattr(self, "driver"):
                 await self.driver.close()
-            await self._sandbox.close()
+            await (self._spare or self._sandbox).close()
         self.ending.end(RunEnded("The session is closed."))
+        cause = await self._offer_late_approval(cause)
         self.cause, self.outcome = cause, self._outcome(cause, result, summary)
         await self.record.finish(self.outcome)
         return self.outcome
@@ -196,6 +210,13 @@ class Session:
         with contextlib.suppress(CordonError, TimeoutError):
             await asyncio.wait_for(self.logins.save(), _CHORE_LIMIT)
 
+    async def _offer_late_approval(self, cause: CordonError | None) -> CordonError | None:
+        if isinstance(cause, RunEnded) and cause.status is Status.NEEDS_HUMAN:
+            with contextlib.suppress(CordonError):
+                if await self._late.offer(self.traffic.desk.cases):
+                    return RunEnded(f"{cause} `cordon approvals` can still approve it.", cause.status)
+        return cause
+
     def _outcome(self, cause: CordonError | None, result: Any, summary: str | None) -> Outcome:
         writes = [case.write for case in self.traffic.desk.cases]
         status, reason = final_status(cause, writes)
@@ -228,6 +249,14 @@ class Session:
             async with self._run_clock.timeout(limit):
                 await asyncio.Event().wait()
         self.ending.end(RunEnded(f"The run reached its time limit of {limit:g} s. Raise `limits.time`."))
+
+    async def _watch_for_cancel(self) -> None:
+        user = None
+        while not user:
+            await asyncio.sleep(_CANCEL_POLL)
+            with contextlib.suppress(RunEnded):  # With the database away, the run can send nothing anyway.
+                user = await self.record.in_store(lambda store: store.cancelled_by(self.run_id))
+        self.ending.end(RunEnded(f"The run was cancelled by {user}.", Status.CANCELLED))
 
     def _stop_everything(self, cause: RunEnded) -> None:
         self.ending.end(cause)

@@ -41,7 +41,7 @@ def open_database(settings: Settings) -> sa.Engine:
 def upsert(db: sa.Connection, table: sa.Table, **row: object) -> None:
     """Adds the row, or sets these columns of the one that has its primary key."""
     insert = import_module(f"sqlalchemy.dialects.{db.dialect.name}").insert
-    db.execute(insert(table).values(row).on_conflict_do_update(list(table.primary_key), set_=row))
+    db.execute(insert(table).values(row).on_conflict_do_update(index_elements=table.primary_key, set_=row))
 
 
 def take_turns(db: sa.Connection, name: bytes) -> None:
