@@ -1,0 +1,12 @@
+"""The script that one would write without Cordon: `python playwright_script.py URL BROWSER FLAG...`"""
+
+import sys
+
+from playwright.sync_api import sync_playwright
+
+if __name__ == "__main__":
+    url, binary, *flags = sys.argv[1:]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=binary, args=flags).new_page()
+        page.goto(url)
+        print(page.inner_text("h1"))
