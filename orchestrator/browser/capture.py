@@ -59,7 +59,7 @@ class Capture:
             return await self.table_at(await self._driver.locate(target, wait=wait), with_refs=with_refs)
 
         async def seek(main: World) -> Grid:
-            answers = await _in_frames(main, "findTables", name=target.value, withRefs=with_refs)
+            answers = await _in_frames(main, "findTables", title=target.value, withRefs=with_refs)
             best = min(answer["rank"] for answer in answers)
             found = [table for answer in answers if answer["rank"] == best for table in answer["tables"]]
             if not found:
@@ -76,7 +76,7 @@ class Capture:
         return await self._driver.eventually(seek, wait)
 
     async def tables(self, main: World) -> list[Grid]:
-        answers = await _in_frames(main, "findTables", name=None, withRefs=True)
+        answers = await _in_frames(main, "findTables", title=None, withRefs=True)
         return [_grid(table) for answer in answers for table in answer["tables"]]
 
     async def rows_with(self, main: World, text: str) -> list[str]:
@@ -135,6 +135,14 @@ class Capture:
                 world, subject = await world.child(found["frame"]), found["point"]
             return found
 
+    async def frames_around(self, ref: str) -> list[Target]:
+        """The frames that hold an element, innermost first, as far as they have names."""
+        names, owner = [], self._handle(ref).world.owner
+        while owner:
+            names.append(await owner.world.call("frameName", id=owner.id))
+            owner = owner.world.owner
+        return [Target("iframe", name) for name in names if name]
+
     async def _facts(self, ref: str, outer: str | None = None) -> dict[str, Any]:
         try:
             inner, around = self._handle(ref), self._handle(outer) if outer else None
@@ -153,7 +161,7 @@ class Capture:
             return await handle.world.read(name, id=handle.id, **options)
 
 
-async def _in_frames(main: World, name: str, **options: object) -> list[Any]:
+async def _in_frames(main: World, name: str, /, **options: object) -> list[Any]:
     return [await world.read(name, **options) async for world in main.with_descendants()]
 
 

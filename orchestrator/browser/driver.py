@@ -5,14 +5,14 @@ tab's id, and means the active tab when left out. Callers ask `Surroundings.perm
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from playwright.async_api import Browser, Playwright
 from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import Playwright
 
 from orchestrator.browser import forms, inspection, keyboard, locating, navigation, pointer, reading
 from orchestrator.browser.action import ACTION_PATIENCE, Action
@@ -21,7 +21,7 @@ from orchestrator.browser.stage import Stage
 from orchestrator.browser.surroundings import Files, Surroundings
 from orchestrator.browser.tabs import MAX_TABS
 from orchestrator.browser.world import Handle, World, defuse
-from orchestrator.errors import ActionError, RunEnded
+from orchestrator.errors import ActionError, BrowserGone
 from orchestrator.job.target import Target
 from orchestrator.outcome import Download
 from orchestrator.text import shorten
@@ -38,6 +38,20 @@ class Arrival:
     title: str
     status: int | None
     summary: str
+
+
+async def attach(playwright: Playwright, endpoint: str) -> Browser:
+    with _starting():
+        # Without its defaults, Playwright leaves downloads alone.
+        return await playwright.chromium.connect_over_cdp(endpoint, no_defaults=True, timeout=0)
+
+
+@contextmanager
+def _starting() -> Iterator[None]:
+    try:
+        yield
+    except PlaywrightError as error:
+        raise BrowserGone(f"The browser did not start: {error.message.splitlines()[0]}") from error
 
 
 class Driver:
@@ -57,13 +71,15 @@ class Driver:
         files: Files,
         download_dir: Path,
     ) -> Self:
-        try:
-            # Without its defaults, Playwright leaves downloads alone.
-            browser = await playwright.chromium.connect_over_cdp(endpoint, no_defaults=True, timeout=0)
+        return await cls.start(await attach(playwright, endpoint), surroundings, plan, files, download_dir)
+
+    @classmethod
+    async def start(
+        cls, browser: Browser, surroundings: Surroundings, plan: "Plan", files: Files, download_dir: Path
+    ) -> Self:
+        with _starting():
             stage = Stage(browser, surroundings, plan, files, download_dir)
             await stage.start()
-        except PlaywrightError as error:
-            raise RunEnded(f"The browser did not start: {error.message.splitlines()[0]}") from error
         return cls(stage, plan, files)
 
     async def close(self) -> None:
@@ -116,7 +132,7 @@ class Driver:
         target: Target,
         *,
         wait: bool = True,
-        row: str | None = None,
+        inside: str | None = None,
         exact: bool = False,
         twins: bool = False,
     ) -> str:
@@ -125,7 +141,7 @@ class Driver:
         With `exact`, no part of a text will do. With `twins`, identical elements count as one.
         """
         tabs = self.stage.tabs
-        within = tabs.refs.resolve(row, tabs.active) if row else None
+        within = tabs.refs.resolve(inside, tabs.active) if inside else None
         return tabs.refs.ref_of(
             await self.eventually(
                 lambda main: locating.locate(main, target, within, exact=exact, twins=twins), wait

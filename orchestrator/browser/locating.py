@@ -11,6 +11,8 @@ from orchestrator.job.target import Target
 
 async def locate(main: World, target: Target, within: Handle | None, *, exact: bool, twins: bool) -> Handle:
     kind = "img" if target.kind == "image" else target.kind
+    if within and await within.world.call("frameName", id=within.id) is not None:
+        main, within = await within.world.child(within.id), None
     worlds = [within.world] if within else [world async for world in main.with_descendants()]
     options = {"within": within and within.id, "exact": exact, "twins": twins}
     answers = {
@@ -24,7 +26,7 @@ async def locate(main: World, target: Target, within: Handle | None, *, exact: b
         for handle_id, line in answer["matches"]
     ]
     if not matches:
-        place = "in the row" if within else "on the page"
+        place = "in it" if within else "on the page"
         raise NotFound(f"Nothing {place} matches {target}.{_nearest(target, list(answers.values()))}")
     if len(matches) > 1:
         count = sum(answer["count"] for answer in best.values())

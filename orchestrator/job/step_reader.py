@@ -29,7 +29,14 @@ _TARGET_SHAPE = "a target, such as {button: Save}"
 
 
 # Where a key of the file is not the name of the step's field.
-FIELD_OF_KEY = {"with": "value", "on": "target", "as": "name", "where": "only", "until": "until_disabled"}
+FIELD_OF_KEY = {
+    "with": "value",
+    "on": "target",
+    "in": "inside",
+    "as": "name",
+    "where": "only",
+    "until": "until_disabled",
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ class StepReader:
         self._sections = sections
         self._is_in_loop = False
         target, text = self._target, self._scope.text
-        aim: dict[str, Reader[Any]] = {"row": self._row, "exact": _flag, "unit": text}
+        aim: dict[str, Reader[Any]] = {"row": self._row, "in": target, "exact": _flag, "unit": text}
         act = {**aim, "sends": lambda node: node.some(self._write)}
         rows = {"as": self._list, "where": self._cells, "whole": _flag}
         self._verbs = {
@@ -95,6 +102,8 @@ class StepReader:
             subject, where=node.where, **{FIELD_OF_KEY.get(key, key): found[key] for key in found}
         )
         target = getattr(step, "target", None)
+        if step.inside and (step.row or (target and target.kind == "column")):
+            raise node.problem("a step takes `in` or a row, but not both. Keep one.")
         if target and target.kind == "column" and not (isinstance(step.row, tuple) or self._scope.has_row):
             raise node.problem(f"{target} needs a row. Add `row: {{COLUMN: TEXT}}`, or put it in an `each`.")
         return step

@@ -22,6 +22,7 @@ class Step:
     where: str  # Such as "job.yaml:12".
     optional: bool = False
     row: Cells | str | None = None  # The one row that holds the target: by its cells, or by a text in it.
+    inside: Target | None = None  # The form, dialog, region or frame that holds the target.
     exact: bool = False  # A `text` target must match a whole run of text.
     unit: str | None = None  # The text that must stand after the target.
     sends: tuple[str, ...] = ()  # The writes that it makes, such as "POST /orders/*".

@@ -14,7 +14,7 @@ ROLES = frozenset(
     toolbar tooltip tree treegrid treeitem
     """.split()  # noqa: SIM905
 )
-KINDS = ROLES | {"label", "text", "beside", "column", "css"}
+KINDS = ROLES | {"label", "text", "beside", "column", "iframe", "css"}
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,9 @@ class Finder:
         wait = not step.optional
         if step.row is not None:
             ref = await self._in_row(step, target, *await self._named_row(step.row, wait), wait=wait)
+        elif step.inside:
+            around = await self._driver.locate(step.inside, wait=wait)
+            ref = await self._driver.locate(target, wait=wait, inside=around, exact=step.exact)
         elif turn:
             ref = await self._in_turn(step, target, turn)
         else:
@@ -72,7 +75,7 @@ class Finder:
 
     async def _in_row(self, step: Step, target: Target, grid: Grid | None, row: str, *, wait: bool) -> str:
         if target.kind != "column":
-            return await self._driver.locate(target, wait=wait, row=row, exact=step.exact)
+            return await self._driver.locate(target, wait=wait, inside=row, exact=step.exact)
         assert grid, "the step reader refuses a column without a table's row"
         column = rows.column_index(grid, target.value)
         return await self.capture.cell(row, column, as_control=not isinstance(step, Read | Expect))

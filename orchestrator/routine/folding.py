@@ -41,7 +41,8 @@ def filter_for(grid: Grid, chosen: Sequence[int], wording: Wording) -> Cells:
     shared = [
         (header, text)
         for at, header in enumerate(grid.columns)
-        if (text := grid.rows[chosen[0]][at]) and all(grid.rows[index][at] == text for index in chosen)
+        for text in grid.rows[chosen[0]][at].splitlines()
+        if all(rows.says(grid.rows[index][at], text) for index in chosen)
     ]
     # What the task names counts even if every row has it today.
     named = tuple(cell for cell in shared if wording.knows(cell[1], cell[0]))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from orchestrator.job import Job, Plan, steps
@@ -33,6 +34,7 @@ def learn(job: Job, plan: Plan, trail: Trail, result: Any, done: Sequence[Step] 
     looks_at_end = any(isinstance(check, TextCheck | UrlCheck) for check in plan.verify)
     learned = [*done, *fold(trail, wording, keeps_tail=looks_at_end)]
     _check(learned, job, plan)
+    _check_downloads(learned[len(done) :], wording)
     return learned
 
 
@@ -100,3 +102,17 @@ def _check(learned: Sequence[Step], job: Job, plan: Plan) -> None:
         raise CannotLearn(
             "Claude sent the same form twice, and the first may have been a mistake. Learn again"
         )
+
+
+def _check_downloads(learned: Sequence[Step], wording: Wording) -> None:
+    """Several files that nothing names were a list, and tomorrow's list will have others."""
+    downloads = [index for index, step in enumerate(learned) if isinstance(step, steps.Download)]
+    for first, second in pairwise(downloads):
+        way = learned[first + 1 : second + 1]
+        names = (target.value for step in way if (target := getattr(step, "target", None)))
+        if not any(names_in(list(way))) and (
+            learned[first] == way[-1] or not any(map(wording.has_in_task, names))
+        ):
+            raise CannotLearn(
+                "Claude downloaded several files that are not the rows of a table. Use `each` by hand"
+            )

@@ -14,7 +14,7 @@ from orchestrator.job.template import Template, UrlTemplate
 from orchestrator.routine import rows
 from orchestrator.routine.acts import BACK
 from orchestrator.routine.trail import CannotLearn, Move, Spot
-from orchestrator.routine.wording import Wording, occurrences
+from orchestrator.routine.wording import Wording, is_distinctive, occurrences
 from proxy_addons.policy import parse_url
 
 
@@ -27,8 +27,11 @@ def phrase(move: Move, wording: Wording, *, is_in_loop: bool = False) -> Step:
         return replace(step, url=_address(step.url, move.page.url, wording))
     if spot is None or isinstance(step, steps.Read):
         return step
-    target, row = _aim(spot, wording, is_in_loop)
-    changes: dict[str, Any] = {"target": target, "row": row, "exact": target.kind == "text"}
+    changes = _aim(spot, wording, is_in_loop)
+    own_words = re.sub(r"\{\{.*?\}\}", " ", changes["target"].value).split()
+    if any(_has_digit(word) and is_distinctive(word) and not wording.has_in_task(word) for word in own_words):
+        raise CannotLearn(f"Claude chose {quote(spot.name)}, and neither the task nor an input names it")
+    changes["exact"] = changes["target"].kind == "text"
     if isinstance(step, steps.Fill):
         value = step.value if isinstance(step.value, Template) else wording.typed(step.value, spot.name)
         changes |= {"value": value, "unit": spot.unit or None}
@@ -62,28 +65,41 @@ def row_key(grid: Grid, index: int, wording: Wording) -> Cells | None:
     return None
 
 
-def _aim(spot: Spot, wording: Wording, is_in_loop: bool) -> tuple[Target, Cells | str | None]:
+def _aim(spot: Spot, wording: Wording, is_in_loop: bool) -> dict[str, Any]:
+    """A step's target, and where to look for it."""
+    if spot.grid:
+        target, key = _aim_in_table(spot, spot.grid, wording, is_in_loop)
+        return {"target": target, "row": key}
+    if spot.on_page:
+        return {"target": _worded(spot.on_page, wording)}
+    texts = [wording.named(text) for text in spot.row_texts if text != spot.name and wording.knows(text)]
+    if spot.in_row and texts:
+        return {"target": _worded(spot.in_row, wording), "row": max(texts, key=lambda text: bool(text.names))}
+    if spot.in_group:
+        return {"target": _worded(spot.in_group[0], wording), "inside": _worded(spot.in_group[1], wording)}
+    used = quote(spot.name) if spot.name else "an element"
+    raise CannotLearn(f"Claude used {used}, which no target tells from the others")
+
+
+def _aim_in_table(spot: Spot, grid: Grid, wording: Wording, is_in_loop: bool) -> tuple[Target, Cells | None]:
     on_page = _worded(spot.on_page, wording)
-    if spot.grid is None:
-        if on_page:
-            return on_page, None
-        texts = [wording.named(text) for text in spot.row_texts if text != spot.name and wording.knows(text)]
-        if (in_row := _worded(spot.in_row, wording)) and texts:
-            return in_row, max(texts, key=lambda text: bool(text.names))
-        used = quote(spot.name) if spot.name else "an element"
-        raise CannotLearn(f"Claude used {used}, which no target tells from the others")
     if is_in_loop:
-        return _in_table(spot, spot.grid, None), None
-    if key := row_key(spot.grid, spot.index, wording):
-        return _in_table(spot, spot.grid, wording), key
-    is_given = on_page and (Template(on_page.value).names or wording.has_in_task(spot.name))
+        return _in_table(spot, grid, None), None
+    if key := row_key(grid, spot.index, wording):
+        return _in_table(spot, grid, wording), key
+    is_given = on_page and (
+        Template(on_page.value).names
+        or wording.has_in_task(spot.name)
+        or (wording.is_about_task(spot.name)
+        and not _has_digit(spot.name))
+    )
     if (
         on_page
-        and not _is_in_every_row(spot, spot.grid)
-        and (is_given or (len(spot.grid.rows) == 1 and not _has_digit(spot.name)))
+        and not _is_in_every_row(spot, grid)
+        and (is_given or (len(grid.rows) == 1 and not _has_digit(spot.name)))
     ):
         return on_page, None
-    row = rows.describe_row(spot.grid.rows[spot.index])
+    row = rows.describe_row(grid.rows[spot.index])
     raise CannotLearn(f"Claude chose the row {row}, and neither the task nor an input names it")
 
 

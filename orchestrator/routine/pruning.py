@@ -19,7 +19,7 @@ def without_dead_ends(trail: Trail, wording: Wording) -> list[Move]:
         while start and kept[start - 1].is_idle:
             start -= 1
         cut = next((at for at in range(start, len(kept)) if _is_detour(kept[at:], move, wording)), len(kept))
-        kept[cut:] = [move]
+        kept[cut:] = [replace(move, page=kept[cut].page) if cut < len(kept) else move]
     return kept
 
 
@@ -28,7 +28,9 @@ def _is_detour(way: Sequence[Move], move: Move, wording: Wording) -> bool:
     start = _state(way[0].page)
     if _state(move.page) == start:
         # A click can change what no text shows, such as which row is selected.
-        return any(_state(other.page) != start for other in way)
+        return any(_state(other.page) != start for other in way) or all(
+            _only_wanders(m, wording) for m in way
+        )
     if isinstance(move.step, steps.Fill | steps.Select) and type(way[0].step) is type(move.step):
         return _sets_again(way, move)
     # Following a link can change what the site does next, such as which account it shows.

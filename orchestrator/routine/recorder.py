@@ -61,7 +61,10 @@ class Recorder(Driver):
         with suppress(PolicyError):
             url = destination if destination.isalpha() else parse_url(destination, self.url).href
         # An address that was copied from a link is that link: for other inputs it will be another.
-        links = [ref for ref, _, href in (await self._survey()).links if href == url]
+        shown = (await self._survey()).links
+        links = [ref for ref, _, href in shown if href == url]
+        if not links and re.search(r"/\d+(/|$)", url):  # A record's link often adds where it was found.
+            links = [ref for ref, _, href in shown if href.partition("?")[0] == url]
         spots = [spot for ref in links[:3] if (spot := (await self._inspect(ref))[0]) and spot.name]
         step = steps.Click(_SOMETHING, where=LEARNED) if spots else steps.Goto(url, where=LEARNED)
         async with self.noting(step, spots[0] if spots else None, self._elsewhere(tab)):
@@ -216,14 +219,24 @@ class Recorder(Driver):
             column=found["column"],
             is_cells_own=found["isCellsOwn"],
         )
+        if not spot.on_page and not spot.grid:
+            spot = replace(spot, in_group=await self._in_group(found))
         if spot.leads_on and spot.on_page:
             self._pagers.add(spot.on_page)
         return spot, found
 
-    async def _first_to_find(self, found: Described, row: str | None) -> Target | None:
+    async def _in_group(self, found: Described) -> tuple[Target, Target] | None:
+        groups = [Target(*name) for name in found["groups"]]
+        for group in [*groups, *await self._capture.frames_around(found["ref"])]:
+            with suppress(ActionError):
+                if target := await self._first_to_find(found, await self.locate(group, wait=False)):
+                    return target, group
+        return None
+
+    async def _first_to_find(self, found: Described, inside: str | None) -> Target | None:
         for target in (Target(*name) for name in found["names"]):
             with suppress(ActionError):
-                ref = await self.locate(target, wait=False, row=row, exact=True, twins=found["leadsOn"])
+                ref = await self.locate(target, wait=False, inside=inside, exact=True, twins=found["leadsOn"])
                 if found["leadsOn"] or await self._capture.is_inside(ref, found["ref"]):
                     return target
         return None

@@ -33,9 +33,14 @@ def column_index(grid: Grid, header: str) -> int:
     raise ActionError(f"The table has no column {quote(header)}. {suggest(header, grid.columns)}")
 
 
+def says(cell: str, text: str) -> bool:
+    """A cell of icons has their names on lines of their own, and says each."""
+    return folded(text) in map(folded, [cell, *cell.splitlines()])
+
+
 def rows_where(grid: Grid, cells: Cells) -> list[int]:
-    wanted = [(column_index(grid, header), folded(text)) for header, text in cells]
-    return [n for n, row in enumerate(grid.rows) if all(folded(row[at]) == text for at, text in wanted)]
+    wanted = [(column_index(grid, header), text) for header, text in cells]
+    return [n for n, row in enumerate(grid.rows) if all(says(row[at], text) for at, text in wanted)]
 
 
 def find_again(before: Grid, index: int, now: Grid) -> int | None:

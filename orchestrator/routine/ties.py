@@ -130,10 +130,12 @@ def best_place(sought: Sought, places: Sequence[Place], wording: Wording) -> Pla
             "or in a sentence. Claude may have worked it out"
         )
     best = [place for place in places if merit(place) == max(map(merit, places))]
-    if len(best) > 1:
+    # A list's column and a record's own label of the same name are one thing, seen twice.
+    kinds, labels = {place.step.target.kind for place in best}, {rows.folded(place.label) for place in best}
+    if len(labels) > 1 or len(kinds) < len(best):
         where = " and at ".join(str(place.step.target) for place in best[:2])
         raise CannotLearn(
             f"`{sought.name}` ({quote(text)}) stands at {where}, and either could be meant. "
             "Name the field after its label, or learn with other inputs"
         )
-    return best[0]
+    return best[-1]

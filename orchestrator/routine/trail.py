@@ -20,6 +20,7 @@ class Spot:
 
     on_page: Target | None = None
     in_row: Target | None = None
+    in_group: tuple[Target, Target] | None = None  # With the form, region or frame in which to look.
     href: str = ""
     unit: str = ""
     leads_on: bool = False  # It looks like the way to a next page.
@@ -31,7 +32,7 @@ class Spot:
 
     @property
     def name(self) -> str:
-        target = self.in_row or self.on_page
+        target = self.in_row or self.on_page or (self.in_group and self.in_group[0])
         return target.value if target else ""
 
 

@@ -6,13 +6,10 @@ import pytest
 
 from orchestrator import Job, open_session
 from orchestrator.routine.runner import StepRunner
+from tests.routine.teaching import approve
 from tests.support.web import Website
 
 NO_LIMITS = {"actions": 100_000, "pages": 10_000, "time": "1h"}
-
-
-async def approve(_):
-    return True
 
 
 class Bench:

@@ -25,7 +25,11 @@ function takeFocus({ id }) {
   if (!isWithin(focusedElement(), element)) throw new Refusal(`${titleOf(itemOf(element))} does not take the focus, so no key can go to it.`);
 }
 
-const isDataTable = (table) => !table.querySelector(TABLES) && (gridOf(table).hasHeader || Boolean(groupName(table)) && gridOf(table).body.length > 2 && !table.querySelector("th"));
+/** Whether its rows are records. A table that lays out a page or a form has no header, and seldom a name. */
+function isDataTable(table) {
+  const { hasHeader, body } = gridOf(table);
+  return !table.querySelector(TABLES) && (hasHeader || (Boolean(groupName(table)) && !body.some(({ cells }) => cells[0]?.localName === "th")));
+}
 
 /** Ways to name an element as a target, best first. The host tries them. */
 function namesFor(element) {
@@ -41,6 +45,13 @@ function namesFor(element) {
     !name && /^[a-z][a-z_-]*$/i.test(id ?? "") && ["css", `#${id}`],
   ].filter(Boolean);
 }
+
+function groupsAround(element) {
+  const group = closest(parentOf(element), (outer) => GROUP_ROLES.has(roleOf(outer)) && groupName(outer));
+  return group ? [[roleOf(group), bare(groupName(group))], ...groupsAround(group)] : [];
+}
+
+const frameName = ({ id }) => (isFrame(nodeOf(id)) ? bare(itemOf(nodeOf(id)).name) : null);
 
 /** The element that an action is about to go to: the one with this id, at this point, or with the focus. */
 function describe({ id, point }) {
@@ -62,7 +73,7 @@ function describe({ id, point }) {
     kind: TOGGLE_ROLES.has(role) ? "toggle" : takesText(element) ? "text" : isSelect(element) || role === "combobox" || role === "listbox" ? "choice" : "other",
     value: TOGGLE_ROLES.has(role) ? String(isChecked(element)) : isField(itemOf(element)) ? shownValue(element) : "",
     unit: takesText(element) && !line ? unitAfter(element) : "", leadsOn: !line && leadsOn(element),
-    row: row ? refOf(row) : "", rowTexts: row && !line ? rowTexts(row).map(tidy) : [],
+    groups: groupsAround(element), row: row ? refOf(row) : "", rowTexts: row && !line ? rowTexts(row).map(tidy) : [],
     table: line ? refOf(table) : "", index, column,
     isCellsOwn: column >= 0 && (controlIn(line.cells[column]) === element || (!CONTROL_ROLES.has(role) && controlIn(line.cells[column]) === line.cells[column])),
   };

@@ -39,7 +39,7 @@ function layOut(rows) {
   });
 }
 
-/** What a cell says: its text and its fields' values or, with neither, what its icons are called. */
+/** What a cell says: its text and its fields' values or, with neither, its icons' names, one a line. */
 const cellText = memoized((cell) => {
   if (!cell?.firstChild && !(cell && shadowOf(cell))) return "";
   if (!cell.firstElementChild) return tidy(drawnText(cell));
@@ -48,8 +48,8 @@ const cellText = memoized((cell) => {
   const text = tidy([...values, drawnText(cell)].join(" "));
   if (text) return text;
   if (fields.some(isNativeToggle)) return String(fields.find(isNativeToggle).checked);
-  const icons = [...cell.querySelectorAll("[alt], [aria-label], [title]")].filter(isShown);
-  return [...new Set(icons.map((icon) => unseen(icon.getAttribute("alt") ?? icon.getAttribute("aria-label") ?? icon.title)))].join(" ").trim();
+  const icons = [...cell.querySelectorAll("[alt], [aria-label], [title]")].filter((icon) => lookOf(icon).visible && !lookOf(icon).faded);
+  return [...new Set(icons.map((icon) => unseen(icon.getAttribute("alt") ?? icon.getAttribute("aria-label") ?? icon.title)))].filter(Boolean).join("\n");
 });
 
 const headerText = (cell) => (cell ? bare((tidy(drawnText(cell)) || authoredName(cell) || unseen(undrawnText(cell))).replace(/[▲▼△▽▴▾↑↓↕⇅]/g, "")) : "");
@@ -105,7 +105,7 @@ function namedTables() {
 }
 
 /** {rank, tables, nearby}: the tables that `name` fits best, or with no name all of them. */
-function findTables({ name, withRefs }) {
+function findTables({ title: name, withRefs }) {
   const named = namedTables();
   const rankOf = (names) => (name === null ? 0 : names.findIndex((some) => closeness(some, bare(name), false) !== null));
   const rank = Math.min(...named.map(([, names]) => rankOf(names)).filter((found) => found >= 0), 9);
