@@ -1,4 +1,4 @@
-"""mitmproxy, fed from the wire. Every use of its internals is in this module and `tls.py`."""
+"""mitmproxy, fed from the wire. Its internals are used here, in `upstream.py`, `tls.py` and `echoes.py`."""
 
 import asyncio
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from mitmproxy.proxy import events, layer
 from mitmproxy.proxy.layers import http as http_layer
 from mitmproxy.proxy.mode_servers import RegularInstance
 
+from proxy_addons import upstream
 from proxy_addons.messages import MAX_REQUEST_BODY
 from proxy_addons.wire import WireStream
 
@@ -34,7 +35,7 @@ def progress(flow: http.HTTPFlow) -> Progress:
     return cast(Progress, flow.metadata["cordon"])
 
 
-class _WatchedStream(http_layer.HttpStream):
+class _WatchedStream(upstream.SiteStream):
     _postponed: events.Event | None = None
 
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
@@ -47,6 +48,9 @@ class _WatchedStream(http_layer.HttpStream):
         if self._postponed and not progress(self.flow).awaits_answer:
             cancellation, self._postponed = self._postponed, None
             yield from super().handle_event(cancellation)
+
+    def may_repeat(self) -> bool:
+        return super().may_repeat() and not progress(self.flow).awaits_answer  # A GET can be a write.
 
     def make_server_connection(self) -> layer.CommandGenerator[bool]:
         is_connected = yield from super().make_server_connection()
@@ -83,6 +87,7 @@ class Engine:
     def __init__(self) -> None:
         self._master = Master(options.Options())
         self._connections: dict[object, _BrowserConnection] = {}
+        upstream.install()
         http_layer.HttpStream = _WatchedStream  # type: ignore[misc]
 
     def load(self, addons: Sequence[object]) -> None:
