@@ -47,3 +47,7 @@ class RunEnded(CordonError):
         super().__init__(reason)
         self.reason = reason
         self.status = status
+
+
+class BrowserGone(RunEnded):
+    """The browser does not answer. The gate may know why."""

@@ -69,16 +69,13 @@ class Calls:
         return _result(call, self._boundary.enclose_content(text))
 
     async def _run_recorded(self, call: BetaToolUseBlock) -> str:
-        failure: str | None = "interrupted"
+        self._record("tool_call", tool=call.name, input=call.input)
         try:
-            text = await self._tool_for(call).run(call.input)
-            failure = None
-            return text
-        except CordonError as error:
-            failure = str(error)
+            return await self._tool_for(call).run(call.input)
+        except BaseException as error:
+            cause = str(error) if isinstance(error, CordonError) else "interrupted"
+            self._record("tool_error", tool=call.name, error=cause)
             raise
-        finally:
-            self._record("tool_call", tool=call.name, input=call.input, error=failure)
 
     def _tool_for(self, call: BetaToolUseBlock) -> HostTool:
         if call.toolset_name or call.name not in self._tools:

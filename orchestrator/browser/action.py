@@ -3,18 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.approval.gesture import Entry, Gesture
-from orchestrator.browser.downloads import Downloads
-from orchestrator.browser.news import News
-from orchestrator.browser.pulse import Pulse
-from orchestrator.browser.surroundings import Surroundings
 from orchestrator.browser.tab import Tab
-from orchestrator.browser.tabs import Tabs
 from orchestrator.browser.world import DocumentGone, Handle, World
 from orchestrator.errors import ActionError
 from orchestrator.text import shorten
+
+if TYPE_CHECKING:
+    from orchestrator.browser.stage import Stage
 
 # Seconds after which a request that has not finished is taken for a long poll, and only mentioned.
 ACTION_PATIENCE = 5.0
@@ -24,20 +22,20 @@ DOWNLOAD_ANNOUNCEMENT = 0.3
 AMBIENT_ANSWER = 0.5
 MAX_FRAMES_TOLD = 4
 MAX_SUMMARY = 3800  # The SDK cuts an action's text at 4,096 characters.
+STILL_WAITING = "The page is still waiting for"
 
 type Report = dict[str, Any]
 
 
 class Action:
-    def __init__(
-        self, tab: Tab, tabs: Tabs, surroundings: Surroundings, news: News, pulse: Pulse, downloads: Downloads
-    ) -> None:
+    def __init__(self, tab: Tab, stage: "Stage") -> None:
         self.tab = tab
-        self.tabs = tabs
-        self.surroundings = surroundings
-        self.news = news
-        self.pulse = pulse
-        self.downloads = downloads
+        self.stage = stage
+        self.tabs = stage.tabs
+        self.surroundings = stage.surroundings
+        self.news = stage.news
+        self.pulse = stage.pulse
+        self.downloads = stage.downloads
         self.notes: list[str] = []
         self.lines: list[str] = []
         self.status = 0  # Of the document that the tab shows.
@@ -46,9 +44,10 @@ class Action:
         self.has_mutated = False
         self.watched: list[World] = []  # The documents that were told of the action, innermost first.
         self._address = tab.address
-        self._downloads_before = len(downloads.begun)
+        self._downloads_before = len(self.downloads.begun)
         self._expects_download = False
         self._shows_popup = False
+        self._is_on_button = False
 
     def resolve(self, ref: str) -> Handle:
         return self.tabs.refs.resolve(ref, self.tab)
@@ -77,6 +76,7 @@ class Action:
         self, subject: Report, *, scrolls: bool = False, is_text: bool = False
     ) -> AsyncIterator[None]:
         """Give the page input inside. `subject` is what the reader said when the action began."""
+        await self.stage.permits.require(self.watched)
         entries = tuple(Entry(*entry) for entry in subject.get("entries", ()))
         gesture = Gesture(self.tab.address, subject.get("control", ""), entries, self._is_ambient)
         popups_before = len(self.tabs.arrivals)
@@ -103,15 +103,22 @@ class Action:
         await asyncio.sleep(seconds)
         await self._settle(scrolls=False)
 
+    @property
+    def seems_idle(self) -> bool:
+        """Whether a button or link was used, and nothing at all came of it."""
+        activity = self.tab.activity
+        has_left = activity.arrived or activity.opens_tab or activity.was_aborted or activity.file_chooser
+        has_told = self.notes or self.lines or self.scroll or self.news.has_any or self._has_download()
+        # What a script does to another frame is not watched.
+        is_unsure = self.has_mutated or self.tab.has_frames or self.tab.address != self._address
+        return self._is_on_button and not (has_left or has_told or is_unsure)
+
     def summary(self) -> str:
         """What changed, on one line. Raises it instead if the action did not do its work."""
         self.news.hear_gate()
         has_failed = self.news.has_failed
-        shown = (
-            [f"{'Shows' if self.has_navigated or self._shows_popup else 'New'}: {'; '.join(self.lines)}"]
-            if self.lines
-            else []
-        )
+        heading = "Shows" if self.has_navigated or self._shows_popup else "New"
+        shown = [f"{heading}: {'; '.join(self.lines)}"] if self.lines else []
         summary = shorten(" ".join([*self.news.take(), *self.notes, *shown]), MAX_SUMMARY)
         if has_failed:
             raise ActionError(summary)
@@ -147,6 +154,7 @@ class Action:
                 for world in unsettled:
                     if report := await self._report_of(world, scrolls):
                         reports[world] = report
+                        scrolls &= not report.get("scroll")
                     if tab.activity.navigating:
                         break
         self.has_navigated |= tab.frame_id in tab.activity.arrived
@@ -163,12 +171,16 @@ class Action:
     async def _report_of(self, world: World, scrolls: bool) -> Report | None:
         report: Report | None
         is_new = world not in self.watched
-        ask, patience = (world.read, LOAD_PATIENCE) if is_new else (world.call, ACTION_PATIENCE)
+        ask, patience = (world.read, LOAD_PATIENCE) if is_new else (world.call, self.stage.patience)
         try:
             async with self.surroundings.clock.timeout(patience):
                 report = await ask("settle", scrolls=scrolls, isNew=is_new)
         except TimeoutError:
-            report = None if self.tab.is_navigating else await world.call("giveUp", isNew=is_new)
+            if self.tab.is_navigating:
+                return None
+            # A pop-up or another process's frame may have begun to load before its events were heard.
+            has_stopped = world.frame_id in self.tab.activity.arrived - self.tab.loading
+            report = await world.call("giveUp", isNew=is_new, hasStopped=has_stopped and not world.owner)
         return report
 
     def _take(self, report: Report) -> None:
@@ -176,14 +188,13 @@ class Action:
         self.lines += report["lines"]
         self.scroll = self.scroll or report.get("scroll")
         self.has_mutated |= bool(report.get("mutations"))
+        self._is_on_button |= bool(report.get("isButton"))
         self._expects_download |= bool(report.get("downloads"))
         if refusal := report.get("refusal"):
             self.news.tell(refusal, fails_action=True)
         if waiting := report.get("waitingFor"):
-            self.news.tell(
-                f"The page is still waiting for {', '.join(waiting)}. "
-                "If something is missing, wait and read again."
-            )
+            advice = "If something is missing, wait and read again."
+            self.news.tell(f"{STILL_WAITING} {', '.join(waiting)}. {advice}")
 
     async def _follow_popup(self, popups_before: int) -> None:
         await self.pulse.within(
@@ -196,7 +207,7 @@ class Action:
             # Unless the action opened a page, and the pop-up was that page's own idea.
             self.news.has_failed |= None in self.tabs.arrivals[popups_before:] and not self.has_navigated
             return
-        inside = Action(popup, self.tabs, self.surroundings, self.news, self.pulse, self.downloads)
+        inside = Action(popup, self.stage)
         with suppress(DocumentGone):  # It closed itself.
             await inside._settle(scrolls=False)
             self.tabs.active = popup

@@ -25,20 +25,22 @@ async def focus_on(action: Action, handle: Handle) -> None:
 
 
 async def type_text(action: Action, text: str) -> None:
-    focus = await _focus(action)
-    _refuse_password(focus)
-    if not focus["takesKeys"]:
-        raise ActionError("No field that takes text has the focus. Click one first, or use form_input.")
+    focus = await _focus(action, typed=text)
+    _refuse_typing(focus)
     # In a one-line field a line break is Enter and a tab moves on, as on a keyboard.
     parts = [text] if focus["isMultiline"] else [part for part in re.split(r"([\n\t])", text) if part]
     async with action.performing(focus, is_text="\n" not in parts):
         for index, part in enumerate(parts):
-            if key := _KEY_OF_CHARACTER.get(part):
-                await action.tab.page.keyboard.press(key)
-                continue
             if index:
-                _refuse_password(focus := await _focus(action, again=True))
-            await enter_text(action.tab.page, part, each_key=focus["eachKey"])
+                focus = await _focus(action, again=True)
+            key = _KEY_OF_CHARACTER.get(part)
+            if key == "Enter" or (not key and " " in part):
+                await _permit_pressing(action, focus)
+            if key:
+                await action.tab.page.keyboard.press(key)
+            else:
+                _refuse_typing(focus)
+                await enter_text(action.tab.page, part, each_key=focus["eachKey"])
 
 
 async def enter_text(page: Page, text: str, *, each_key: bool) -> None:
@@ -61,8 +63,9 @@ async def press(action: Action, text: str, repeat: int) -> None:
     )
     async with action.performing(focus, scrolls=scrolls):
         for index, chord in enumerate(chords):
-            if not leaves_text_alone(chord):
-                _refuse_password(await _focus(action, again=True) if index else focus)
+            if index:
+                focus = await _focus(action, again=True)
+            await _vet_chord(action, focus, chord)
             await action.tab.page.keyboard.press("+".join(chord))
 
 
@@ -70,7 +73,7 @@ async def hold(action: Action, text: str, seconds: float) -> None:
     chord, *others = parse_keys(text)
     if others:
         raise ActionError("Only one key or chord can be held at a time.")
-    _refuse_password(focus := await _focus(action))
+    await _vet_chord(action, focus := await _focus(action), chord)
     async with action.performing(focus), holding(action.tab.page, chord):
         await asyncio.sleep(seconds)
 
@@ -88,14 +91,35 @@ async def holding(page: Page, keys: Chord) -> AsyncIterator[None]:
                 await asyncio.wait_for(page.keyboard.up(key), 1)
 
 
-async def _focus(action: Action, *, again: bool = False) -> Report:
+async def _focus(action: Action, *, again: bool = False, typed: str = "") -> Report:
     world = await action.tab.main()
     while True:
-        focus: Report = await world.call("aimAtFocus", again=again)
+        focus: Report = await world.call("aimAtFocus", again=again, typed=typed)
         action.watch(world)
         if "frame" not in focus:
+            if again:  # The focus may have moved into another site's frame.
+                await action.stage.permits.require(action.watched)
             return focus
         world = await world.child(focus["frame"])
+
+
+async def _vet_chord(action: Action, focus: Report, chord: Chord) -> None:
+    if not leaves_text_alone(chord):
+        _refuse_password(focus)
+    if chord[-1] in ("Enter", "Space"):
+        await _permit_pressing(action, focus)
+
+
+async def _permit_pressing(action: Action, focus: Report) -> None:
+    """Enter or Space on a button, link or checkbox is a click by other means."""
+    if focus["isPressable"]:
+        await action.stage.permits.require(action.watched, "click")
+
+
+def _refuse_typing(focus: Report) -> None:
+    _refuse_password(focus)
+    if not focus["takesKeys"]:
+        raise ActionError("No field that takes text has the focus. Click one first, or use form_input.")
 
 
 def _refuse_password(focus: Report) -> None:

@@ -16,6 +16,10 @@ class News:
         self._lines: list[str] = []
         self._untold = 0
 
+    @property
+    def has_any(self) -> bool:
+        return bool(self._lines)
+
     def tell(self, line: str, *, fails_action: bool = False) -> None:
         self.has_failed |= fails_action
         line = defuse(" ".join(self._surroundings.scrub(line).split()))

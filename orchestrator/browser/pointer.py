@@ -1,5 +1,6 @@
 """Clicking, hovering, dragging and scrolling."""
 
+import asyncio
 from typing import Literal
 
 from orchestrator.browser.action import Action, Report
@@ -28,6 +29,9 @@ async def click(
     page = action.tab.page
     async with action.performing(subject), holding(page, keys):
         await page.mouse.click(*point, button=button, click_count=count)
+    if action.seems_idle:
+        error = action.tab.activity.script_error
+        action.notes.append(f"The page's script failed: {error}" if error else "No change has shown so far.")
 
 
 async def hover(action: Action, target: Handle | Point) -> None:
@@ -61,8 +65,9 @@ async def scroll(action: Action, point: Point, direction: str, notches: int) -> 
     across, down = (unit * notches * PIXELS_PER_NOTCH for unit in _SCROLL_VECTORS[direction])
     mouse = action.tab.page.mouse
     async with action.performing({}, scrolls=True):
-        await mouse.move(*point)
-        await mouse.wheel(across, down)
+        # Together, since each waits for the page's next frame.
+        wheel = {"type": "mouseWheel", "x": point[0], "y": point[1], "deltaX": across, "deltaY": down}
+        await asyncio.gather(mouse.move(*point), action.tab.session.send("Input.dispatchMouseEvent", wheel))
     if action.scroll or not action.has_mutated:
         action.notes.append(
             action.scroll or f"Nothing moved: what is at that point scrolls no further {direction}."

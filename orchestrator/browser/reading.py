@@ -3,13 +3,10 @@
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from difflib import SequenceMatcher
-from typing import Any
 
 from orchestrator.browser.tab import Tab
 from orchestrator.browser.world import MAX_FRAMES_IN_DOCUMENT, DocumentGone, Handle, World
 from orchestrator.errors import ActionError
-from orchestrator.job.target import Target
 
 MAX_CHARACTERS = 50_000
 MAX_FOUND = 20
@@ -97,38 +94,3 @@ async def find(main: World, query: str) -> str:
     return "\n".join(
         line for score, line in found[:MAX_FOUND] if score >= found[0][0] * MIN_SHARE_OF_BEST_SCORE
     )
-
-
-async def locate(main: World, target: Target) -> Handle:
-    kind = "img" if target.kind == "image" else target.kind
-    answers = {
-        world: await world.read("locate", kind=kind, value=target.value)
-        async for world in main.with_descendants()
-    }
-    closest = min(answer["closeness"] for answer in answers.values())
-    best = {world: answer for world, answer in answers.items() if answer["closeness"] == closest}
-    matches = [
-        (Handle(world, handle_id), line)
-        for world, answer in best.items()
-        for handle_id, line in answer["matches"]
-    ]
-    if not matches:
-        raise NotFound(f"Nothing on the page matches {target}.{_nearest(target, list(answers.values()))}")
-    if len(matches) > 1:
-        count = sum(answer["count"] for answer in best.values())
-        listed = "; ".join(line for _, line in matches)
-        raise ActionError(
-            f"{target} matches {count} elements, and must match one: {listed}. "
-            "Name it more exactly, or use css."
-        )
-    return matches[0][0]
-
-
-def _nearest(target: Target, answers: list[dict[str, Any]]) -> str:
-    def likeness(candidate: tuple[str, str]) -> float:
-        role, name = candidate
-        return SequenceMatcher(None, target.value.lower(), name.lower()).ratio() + 0.2 * (role == target.kind)
-
-    nearby = {(role, name): None for answer in answers for role, name in answer["nearby"]}
-    nearest = sorted(nearby, key=likeness, reverse=True)[:3]
-    return f" Nearest: {', '.join(str(Target(*candidate)) for candidate in nearest)}." if nearest else ""

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING
 from playwright.async_api import Browser
 from playwright.async_api import Error as PlaywrightError
 
-from orchestrator.browser.action import Action
+from orchestrator.browser.action import ACTION_PATIENCE, Action
 from orchestrator.browser.downloads import Downloads
 from orchestrator.browser.news import News
+from orchestrator.browser.permits import Permits
 from orchestrator.browser.pulse import Pulse
 from orchestrator.browser.surroundings import Files, Surroundings
 from orchestrator.browser.tab import Tab
 from orchestrator.browser.tabs import Tabs
 from orchestrator.browser.world import page_script
-from orchestrator.errors import ActionError, RunEnded
+from orchestrator.errors import ActionError, BrowserGone
 from orchestrator.text import shorten
 
 if TYPE_CHECKING:
@@ -33,12 +34,14 @@ class Stage:
         self, browser: Browser, surroundings: Surroundings, plan: "Plan", files: Files, download_dir: Path
     ) -> None:
         self.time_limit = TIME_LIMIT
+        self.patience = ACTION_PATIENCE  # For the requests that an action starts.
         self.surroundings = surroundings
+        self.permits = Permits(plan, surroundings)
         self.news = News(surroundings)
         self._browser = browser
-        self._pulse = Pulse(surroundings.clock)
-        self.tabs = Tabs(browser.contexts[0], surroundings, self.news, self._pulse, plan.browser)
-        self.downloads = Downloads(plan, files, download_dir, surroundings, self.news, self._pulse)
+        self.pulse = Pulse(surroundings.clock)
+        self.tabs = Tabs(browser.contexts[0], surroundings, self.news, self.pulse, plan.browser)
+        self.downloads = Downloads(plan, files, download_dir, surroundings, self.news, self.pulse)
 
     async def start(self) -> None:
         self._browser.on("disconnected", lambda _: self.tabs.stop())
@@ -60,11 +63,10 @@ class Stage:
         """Do `work` on a tab, then wait for any download that it began."""
         async with self.on(tab_id, extra_time) as tab:
             self.news.hear_gate()
-            self.news.has_failed = (
-                False  # What failed before is still told, but is not this action's failure.
-            )
+            # What failed before is still told, but is not this action's failure.
+            self.news.has_failed = False
             self.downloads.page_url = tab.address
-            action = Action(tab, self.tabs, self.surroundings, self.news, self._pulse, self.downloads)
+            action = Action(tab, self)
             await work(action)
         await self.downloads.finish()
         return action
@@ -103,7 +105,7 @@ class Stage:
 
     def _check_connection(self) -> None:
         if not self._browser.is_connected():
-            raise RunEnded("The browser has stopped.")
+            raise BrowserGone("The browser has stopped.")
 
     async def _recover(self, tab: Tab) -> str:
         """Bring back a tab that did not answer in time, and say what became of it."""
@@ -127,7 +129,7 @@ class Stage:
         try:
             successor = await asyncio.wait_for(self.tabs.replace(tab), REPLACEMENT_LIMIT)
         except (PlaywrightError, TimeoutError) as error:
-            raise RunEnded("The browser has stopped answering.") from error
+            raise BrowserGone("The browser has stopped answering.") from error
         return (
             f"{tab.id} {cause} at {shorten(tab.url, 200)}. The empty {successor.id} has taken its place: "
             "navigate again."

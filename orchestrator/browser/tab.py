@@ -32,6 +32,7 @@ class Activity:
     opens_tab: bool = False
     file_chooser: tuple[CDPSession, int] | None = None
     refused_url: str | None = None
+    script_error: str = ""
 
 
 class Tab:
@@ -45,6 +46,7 @@ class Tab:
         self.opener: Tab | None = None
         self.has_crashed = False
         self.activity = Activity()
+        self.loading: set[str] = set()  # The ids of the frames whose documents are still loading.
         self.console: deque[str] = deque(maxlen=MAX_CONSOLE_LINES)
         self.requests_told: set[Request] = set()
         self.unread: tuple[str, World, str] | None = None  # The rest of a read that was cut, and its ref.
@@ -53,6 +55,7 @@ class Tab:
         self.frame_id = ""
         self._surroundings = surroundings
         self._pulse = pulse
+        self._dialog_url: str | None = None
         self._worlds: dict[str, World] = {}
         self._remote_sessions: dict[Frame, tuple[str, CDPSession]] = {}
         self._starts = 0
@@ -87,6 +90,7 @@ class Tab:
         for world in self._worlds.values():
             world.retire()
         self._worlds.clear()
+        self.refs.forget_stale()
         self.activity.navigating.clear()
         self._pulse.beat()
 
@@ -163,6 +167,7 @@ class Tab:
         session.on("Page.navigatedWithinDocument", self._on_moved_within)
         session.on("Page.frameStoppedLoading", self._on_stopped)
         session.on("Page.frameDetached", self._on_detached)
+        session.on("Page.javascriptDialogOpening", self._on_dialog)
         session.on("Page.windowOpen", lambda event: self._on_window(event["url"]))
         session.on("Page.fileChooserOpened", lambda event: self._on_chooser(session, event))
         replies = await asyncio.gather(
@@ -195,6 +200,7 @@ class Tab:
     def _on_navigated(self, event: Event) -> None:
         frame = event["frame"]
         self._replace_document(frame["id"])
+        self.loading.add(frame["id"])
         if "parentId" not in frame:
             self.title = ""
             self.activity.shows_error = "unreachableUrl" in frame
@@ -212,6 +218,7 @@ class Tab:
             self.end_navigation(event["frameId"])
 
     def _on_stopped(self, event: Event) -> None:
+        self.loading.discard(event["frameId"])
         self.activity.was_aborted |= event["frameId"] in self.activity.navigating
         self.end_navigation(event["frameId"])
 
@@ -221,12 +228,24 @@ class Tab:
     def _replace_document(self, frame_id: str) -> None:
         if world := self._worlds.pop(frame_id, None):
             world.retire()
+            if frame_id == self.frame_id:
+                self._worlds.clear()
+                self.refs.forget_stale()
         self.activity.arrived.add(frame_id)
         self.end_navigation(frame_id)
 
     def end_navigation(self, frame_id: str) -> None:
         self.activity.navigating.discard(frame_id)
         self._pulse.beat()
+
+    def _on_dialog(self, event: Event) -> None:
+        self._dialog_url = event["url"]
+
+    async def dialog_url(self) -> str | None:
+        """The address of the frame whose dialog is open, which Playwright does not pass on."""
+        await self.session.send("Target.getTargetInfo")  # Its answer comes after the event.
+        url, self._dialog_url = self._dialog_url, None
+        return url
 
     def _on_chooser(self, session: CDPSession, event: Event) -> None:
         if "backendNodeId" in event:

@@ -7,14 +7,14 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from playwright.async_api import BrowserContext, ConsoleMessage, Dialog, Page, WebError
+from playwright.async_api import BrowserContext, ConsoleMessage, Dialog, Frame, Page, WebError
 from playwright.async_api import Error as PlaywrightError
 
 from orchestrator.browser.news import News
 from orchestrator.browser.pulse import Pulse
 from orchestrator.browser.surroundings import Surroundings
 from orchestrator.browser.tab import BLANK, Tab
-from orchestrator.browser.world import Refs
+from orchestrator.browser.world import Refs, defuse
 from orchestrator.errors import ActionError, RunEnded
 from orchestrator.job.sections import Browser
 from orchestrator.text import shorten
@@ -155,8 +155,7 @@ class Tabs:
             return
         message = shorten(self._surroundings.scrub(dialog.message), MAX_MESSAGE)
         said = f"The page's {dialog.type} dialog said {json.dumps(message, ensure_ascii=False)}"
-        site = self._surroundings.policy.site_for(dialog.page.url) if dialog.page else None
-        if dialog.type == "confirm" and site and site.access is Access.WRITE:
+        if dialog.type == "confirm" and dialog.page and await self._asker_may_write(dialog.page):
             await self._surroundings.confirm_accepted(dialog.message)
             self._news.tell(f"{said} and was accepted.")
             await dialog.accept()
@@ -168,11 +167,23 @@ class Tabs:
         self._news.tell(f"{said}{why.get(dialog.type, '')}.")
         await dialog.dismiss()
 
+    async def _asker_may_write(self, page: Page) -> bool:
+        """Where it is unclear which frame asks, all that it could be must be on a `write` site."""
+        url = await tab.dialog_url() if (tab := self._tab_of(page)) else None
+        if url and url.startswith("http"):
+            urls = [url]
+        else:
+            urls = [_address_of(frame) for frame in page.frames if url in (None, frame.url)] or [BLANK]
+        sites = map(self._surroundings.policy.site_for, urls)
+        return all(site and site.access is Access.WRITE for site in sites)
+
     def _on_console(self, message: ConsoleMessage) -> None:
         self._log(message.page, message.type, message.text)
 
     def _on_error(self, error: WebError) -> None:
         self._log(error.page, "error", f"Uncaught {error.error.message}")
+        if tab := self._tab_of(error.page):
+            tab.activity.script_error = defuse(shorten(" ".join(tab.scrub(error.error.message).split()), 200))
 
     def _log(self, page: Page | None, level: str, text: str) -> None:
         if not (tab := self._tab_of(page)):
@@ -194,3 +205,8 @@ class Tabs:
         task = asyncio.create_task(run())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+
+def _address_of(frame: Frame) -> str:
+    is_blank = not frame.url.startswith("http")
+    return _address_of(frame.parent_frame) if is_blank and frame.parent_frame else frame.url

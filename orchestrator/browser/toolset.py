@@ -1,6 +1,6 @@
 """The SDK's browser toolset, served by the driver. Only this side checks the members' bounds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any, cast
@@ -14,6 +14,7 @@ from anthropic.tools.browser import (
     BetaConfirmContext,
     BetaScreenshotResult,
     BetaToolsetCallContext,
+    BetaToolsetContent,
     BetaURLContext,
 )
 from anthropic.types import beta
@@ -49,7 +50,6 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
         self._driver = driver
         self._tabs = driver.stage.tabs
         self._surroundings = driver.surroundings
-        self._is_recorded = False
         plan = driver.plan
         super().__init__(
             configs={
@@ -63,54 +63,44 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
             file_policy=_UploadPolicy(driver),
         )
 
+    async def call(self, context: Context, name: str, input: Mapping[str, object]) -> BetaToolsetContent:
+        self._surroundings.record("tool_call", tool=name, input=dict(input))
+        try:
+            return await super().call(context, name, input)
+        except BaseException as error:
+            cause = str(error) if isinstance(error, Exception) else "interrupted"
+            self._surroundings.record("tool_error", tool=name, error=cause)
+            raise
+
     async def execute(
         self, context: Context, name: beta.BetaBrowserMemberName, input: beta.BetaBrowserMemberInput
     ) -> BetaBrowserMemberResult:
-        with self._refusals(name, input.to_dict()):
-            result = await super().execute(context, name, input)
-        self._record(name, input.to_dict(), None)
-        return result
+        permits = self._driver.stage.permits
+        with _as_tool_errors(), permits.extending(*self._permit_for(name, input.to_dict())):
+            return await super().execute(context, name, input)
 
     async def _browser_state(self, context: Context) -> BetaBrowserState:
-        # Every call ends here, also one that the SDK refused before any of our hooks saw it.
-        if not self._is_recorded and context.tool_use:
-            self._record(context.tool_use.name, context.tool_use.input, "not permitted, or malformed")
-        self._is_recorded = False
         changes = cast(Any, self._driver.stage.news.take_changes())
         return BetaBrowserState.construct(tabs=self._entries(), state_changes=changes)
 
     async def _permit(self, call: BetaConfirmContext) -> bool:
-        given = call.input.to_dict()
-        with self._refusals(call.member, given):
-            url = self._tabs.get(cast(str | None, given.get("tab_id"))).address
-            if call.member == "navigate" and given["url"] not in HISTORY_STEPS:
-                url = vet_address(str(given["url"]), url, self._surroundings)
-            details = " ".join(f"{key}={value}" for key, value in given.items())
-            for category in _CATEGORIES.get(call.member, ("read",)):
-                await self._surroundings.permit(
-                    category, shorten(f"{call.member} {details}".strip(), 500), url
-                )
+        with _as_tool_errors():
+            categories, description, url = self._permit_for(call.member, call.input.to_dict())
+            for category in categories:
+                await self._surroundings.permit(category, description, url)
         return True
 
+    def _permit_for(self, member: str, given: dict[str, object]) -> tuple[tuple[str, ...], str, str]:
+        """A call's categories, its description for an approver, and the address that it applies to."""
+        url = self._tabs.get(cast(str | None, given.get("tab_id"))).address
+        if member == "navigate" and given["url"] not in HISTORY_STEPS:
+            url = vet_address(str(given["url"]), url, self._surroundings)
+        description = " ".join([member, *(f"{key}={value}" for key, value in given.items())])
+        return _CATEGORIES.get(member, ("read",)), shorten(description, 500), url
+
     def _vet_address(self, context: BetaURLContext, url: str) -> None:
-        with self._refusals("navigate", {"url": url}):
+        with _as_tool_errors():
             vet_address(url, self._tabs.get(context.tab_id).address, self._surroundings)
-
-    @contextmanager
-    def _refusals(self, name: str, given: dict[str, object]) -> Iterator[None]:
-        """Put a call that fails on the record, and give the model its message as it is."""
-        try:
-            yield
-        except CordonError as error:
-            self._record(name, given, str(error))
-            raise ToolError(str(error)) from error
-        except BaseException:
-            self._record(name, given, "interrupted")
-            raise
-
-    def _record(self, name: str, given: object, error: str | None) -> None:
-        self._is_recorded = True
-        self._surroundings.record("tool_call", tool=name, input=given, error=error)
 
     async def navigate(
         self, context: Context, input: beta.BetaBrowserNavigateInput
@@ -243,16 +233,23 @@ class _UploadPolicy:
         self._driver = driver
 
     def resolve_upload_paths(self, context: BetaURLContext, paths: Sequence[str]) -> list[str]:
-        try:
+        with _as_tool_errors():
             return [str(self._driver.vet_upload(path)) for path in paths]
-        except ActionError as error:
-            raise ToolError(str(error)) from error
 
     def resolve_upload_documents(self, context: BetaURLContext, document_ids: Sequence[str]) -> list[str]:
         raise ToolError("There are no staged documents. Give the paths of files in the job's upload folder.")
 
     def is_path_visible(self, path: str) -> bool:
         return False
+
+
+@contextmanager
+def _as_tool_errors() -> Iterator[None]:
+    """The model gets our messages as they are."""
+    try:
+        yield
+    except CordonError as error:
+        raise ToolError(str(error)) from error
 
 
 def _point(target: beta.BetaBrowserCoordinateTarget) -> Point:

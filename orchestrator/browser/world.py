@@ -1,5 +1,6 @@
 """The reader, running in an isolated world of one document, where the page's scripts cannot reach it."""
 
+import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Callable
@@ -18,12 +19,14 @@ if TYPE_CHECKING:
     from orchestrator.browser.tab import Tab
 
 READER_FILES = (
-    "dom visibility names tree refs lines text find locate pointer focus choices forms watch report tables places calls"
+    "dom visibility names columns tree refs lines text find locate pointer focus choices forms watch report "
+    "tables places calls"
 )
 MAX_FRAME_DEPTH = 8
 MAX_FRAMES_IN_DOCUMENT = 50
 _MAX_SHADOW_PROBES = 8
 _HANDLE = re.compile("\x01(\\d+)\x02")
+_REF = re.compile(r"ref_([1-9][0-9]{0,11})")
 _CALL = "function (name, options) { return this.call(name, options) }"
 _WITH_SHADOW_ROOTS = {
     "serialization": "deep",
@@ -62,6 +65,10 @@ class Refs:
         self._handles: dict[str, Handle] = {}
         self._count = 0
 
+    def forget_stale(self) -> None:
+        self._refs = {handle: ref for handle, ref in self._refs.items() if not handle.world.is_gone}
+        self._handles = {ref: handle for handle, ref in self._refs.items()}
+
     def fresh(self) -> str:
         self._count += 1
         return f"ref_{self._count}"
@@ -73,10 +80,11 @@ class Refs:
         return ref
 
     def resolve(self, ref: str, tab: "Tab") -> Handle:
-        handle = self._handles.get(ref.strip("[] "))
-        if handle is None:
+        given = _REF.fullmatch(ref.strip("[] "))
+        if not given or int(given[1]) > self._count:
             raise ActionError(f"There is no {shorten(ref, 40)}. Use a ref from read_page or find.")
-        if handle.world.is_gone:
+        handle = self._handles.get(given[0])
+        if handle is None or handle.world.is_gone:
             raise ActionError(f"{ref} is stale: its page has been left or reloaded. Read the page again.")
         if handle.world.tab is not tab:
             raise ActionError(
@@ -100,6 +108,7 @@ class World:
         self._reader = ""
         self._context = 0
         self._frame_ids: dict[int, str] = {}
+        self._has_sought_slots = False
 
     @property
     def is_gone(self) -> bool:
@@ -119,13 +128,27 @@ class World:
         # Calls name this object, not the context: context ids start over in each new process.
         self._reader = _result_of(reply)["objectId"]
 
+    async def address(self) -> str:
+        """For the policy. A blank or `srcdoc` frame has the address of the document around it."""
+        if self.owner is None:
+            return self.tab.address
+        own: str = await self.call("address")
+        return own if own.startswith("http") else await self.owner.world.address()
+
     async def call(self, name: str, **options: object) -> Any:
         """Run one of the functions that `page/calls.js` lists."""
         return await self._answer(_CALL, name, options)
 
     async def read(self, name: str, **options: object) -> Any:
         """Like `call`, for a function that changes nothing: it runs again if it missed a shadow root."""
-        return await self._answer(_CALL, name, options, probes=_MAX_SHADOW_PROBES)
+        reading = self._answer(_CALL, name, options, probes=_MAX_SHADOW_PROBES)
+        if self._has_sought_slots or name == "settle":  # The document may not be whole before it has settled.
+            return await reading
+        self._has_sought_slots = True
+        value, slots = await asyncio.gather(reading, self._count_slots())
+        if slots and await self.call("suspectAllHosts", slots=slots):
+            return await self.read(name, **options)
+        return value
 
     async def run(self, function: str, options: object) -> Any:
         source = function.strip().removesuffix(";")
@@ -176,6 +199,15 @@ class World:
     def _presentable(self, text: str) -> str:
         refs = self.tab.refs
         return _HANDLE.sub(lambda mark: refs.ref_of(Handle(self, int(mark[1]))), defuse(self.tab.scrub(text)))
+
+    async def _count_slots(self) -> int:
+        """DevTools searches closed shadow roots too, and a slot in one is all that gives its host away."""
+        _, found, _ = await asyncio.gather(
+            self._send("DOM.enable"),
+            self._send("DOM.performSearch", query="<slot>"),
+            self._send("DOM.disable"),
+        )
+        return int(found["resultCount"])
 
     async def _adopt_declared_roots(self) -> bool:
         result = await self._invoke(

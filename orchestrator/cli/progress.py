@@ -68,6 +68,8 @@ class Progress:
                 return "routine", text, "yellow"
             case "tool_call", _:
                 return _tool_line(fields)
+            case "tool_error", {"tool": tool, "error": error}:
+                return "error", f"{tool}: {error}", "yellow"
             case "request", {"decision": "blocked"}:
                 return self._blocked_line(fields)
             case "approval", {"decision": "denied", "approver": "cordon"}:
@@ -100,10 +102,7 @@ def _address(fields: dict[str, Any]) -> str:
 def _tool_line(fields: dict[str, Any]) -> Line:
     given = fields["input"] if fields["tool"] != "finish" and isinstance(fields["input"], dict) else {}
     values = (value.get("ref", value) if isinstance(value, dict) else value for value in given.values())
-    call = " ".join([fields["tool"], *map(str, values)])
-    return (
-        ("error", f"{call}: {fields['error']}", "yellow") if fields.get("error") else ("tool", call, "cyan")
-    )
+    return "tool", " ".join([fields["tool"], *map(str, values)]), "cyan"
 
 
 def _write_line(event: str, fields: dict[str, Any]) -> Line | None:

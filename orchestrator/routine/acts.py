@@ -41,7 +41,7 @@ class Acts:
     @contextmanager
     def patiently(self) -> Iterator[None]:
         stage = self._driver.stage
-        usual, stage.patience = getattr(stage, "patience", 5), PATIENCE
+        usual, stage.patience = stage.patience, PATIENCE
         try:
             yield
         finally:
@@ -58,7 +58,9 @@ class Acts:
     async def act(self, step: Step, ref: str) -> None:
         self.count += 1
         world = await self._driver.stage.tabs.active.main()
-        summary = await self._perform(step, ref) if ref else await self._perform_on_page(step)
+        categories = [] if isinstance(step, steps.SignIn) else [_CATEGORIES.get(step.verb, "read")]
+        with self._driver.stage.permits.extending(categories, describe(step), await world.address()):
+            summary = await self._perform(step, ref) if ref else await self._perform_on_page(step)
         self.is_loading = STILL_WAITING in summary
         if self.is_loading and ref and not world.is_gone and not isinstance(step, steps.SignIn):
             raise ActionError(f"The page's request got no answer within {PATIENCE:g} seconds.")

@@ -73,10 +73,11 @@ async def test_host_tools_are_enclosed_and_recorded_and_may_end_the_run(bench):
 
     assert (await bench.fail(script, tools=TOOLS)).status is Status.NEEDS_HUMAN
     assert bench.browser.clicked == []
-    assert [(call["tool"], call["input"], call["error"]) for call in bench.recorded("tool_call")] == [
-        ("sign_in", {"credential": "supplier"}, None),
-        ("sign_in", {"credential": "locked"}, "The account is locked."),
+    assert [(call["tool"], call["input"]) for call in bench.recorded("tool_call")] == [
+        ("sign_in", {"credential": "supplier"}),
+        ("sign_in", {"credential": "locked"}),
     ]
+    assert [call["error"] for call in bench.recorded("tool_error")] == ["The account is locked."]
 
 
 @pytest.mark.parametrize(

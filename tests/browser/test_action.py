@@ -49,7 +49,7 @@ async def test_endless_polling_is_not_waited_for(model, polling):
 async def test_a_request_that_never_ends_is_mentioned_only_by_the_action_that_made_it(model, site):
     said = await model.go(site.page("/polls", "<button>Go</button><script>fetch('/never')</script>"))
     assert f"still waiting for {site.url('/never')}" in said
-    assert await model.click("Go") == "Clicked."
+    assert await model.click("Go") == "Clicked.\nNo change has shown so far."
 
 
 async def test_a_click_tells_where_it_led(model, site):

@@ -64,3 +64,13 @@ async def test_a_row_whose_total_follows_a_field_keeps_its_refs(model):
         <td id=t>0<td><button onclick='this.after("Saved")'>Save</button></table>""")
     await model.fill(ref_in(page, "textbox"), 21)
     assert "42 | button" in (said := await model.click(ref_in(page, '"Save"'))) and "Saved" in said
+
+
+async def test_pages_that_were_left_are_forgotten(model, site):
+    html = f"<button>One</button><iframe src={site.page('/inner', '<button>Two</button>')}></iframe>"
+    await model.show(html)
+    refs, tab = model.driver.stage.tabs.refs, model.driver.stage.tabs.active
+    held = len(refs._handles), len(tab._worlds)
+    for _ in range(3):
+        await model.show(html)
+    assert (len(refs._handles), len(tab._worlds)) == held

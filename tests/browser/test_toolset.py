@@ -93,7 +93,9 @@ async def test_actions_apply_per_site_and_every_call_is_recorded(open_model, sit
             await model.click("Go")
         assert "Hit" not in await model.read()
     events = [json.loads(line) for line in (model.session.run_dir / "audit.jsonl").read_text().splitlines()]
-    clicks = [event for event in events if event["event"] == "tool_call" and event["tool"] == "left_click"]
-    assert any(event.get("tool") == "javascript_exec" and event["error"] for event in events)
-    assert [bool(click["error"]) for click in clicks] == [False, True]
+    calls = [(event["event"], event["tool"]) for event in events if event["event"].startswith("tool_")]
+    assert ("tool_error", "javascript_exec") in calls
+    assert [kind for kind, tool in calls if tool == "left_click"] == ["tool_call", "tool_call", "tool_error"]
+    kinds = [event["event"] for event in events]
+    assert kinds.index("tool_call") < kinds.index("request")
     assert [event["url"] for event in events if event["event"] == "navigation"][1:] == [other.url("/look")]

@@ -23,7 +23,11 @@ LATIN_1 = {"Content-Type": "text/html; charset=iso-8859-1"}
 MULTIPART = form(attributes="enctype=multipart/form-data")
 BEACON = "<script>onclick = () => navigator.sendBeacon('/track', JSON.stringify({page: 1}))</script>"
 FORMS = {
+    "no button": f"<form method=post>{PASSWORD_FIELD}</form>",
     "json": scripted_form(),
+    "left up for a while": scripted_form().replace(
+        'location = "/"', 'setTimeout(() => location = "/", 3000)'
+    ),
     "multipart": MULTIPART,
     "in a frame": "<iframe src=/frame width=600></iframe>",
     "drawn late": "<input name=q>" + drawn_late(form()),
@@ -63,6 +67,14 @@ async def test_two_pages_as_the_models_tool_with_nothing_else_let_through(portal
     outcome, _ = await run_model(script, access=access)
     assert (outcome.status, outcome.writes) == ("succeeded", [])
     assert list(map(str, portal.writes)) == ["POST /identify", "POST /login"]
+
+
+async def test_with_no_user_name_a_page_that_asks_for_one_gets_no_post(portal, run_steps, store):
+    portal.ask_for_user_first()
+    portal.login_page += BEACON
+    store(username=None)
+    assert "with `--username`" in (await run_steps()).reason
+    assert portal.writes == []
 
 
 async def test_a_site_that_hashes_the_password_needs_typed_mode(portal, run_steps, store, authority):
@@ -158,6 +170,25 @@ async def test_a_password_never_reaches_another_origin(portal, run_steps, store,
         outcome = await run_steps(sites=sites)
     assert ("no sign-in form" if way == "frame" else "own origin") in outcome.reason
     assert other.writes == []
+
+
+@pytest.mark.parametrize("mode", ["swap", "typed"])
+async def test_a_page_that_signs_in_at_an_api_needs_the_operators_word(portal, run_steps, store, mode):
+    with Portal("api.test") as api:
+        api.accept = lambda: Reply(200, {"Access-Control-Allow-Origin": "*"})
+        portal.page("/orders", HOME)
+        portal.login_page = (
+            scripted_form().replace('"/login"', f'"{api.url("/login")}"').replace('"/";', '"/orders";')
+        )
+        sites = {portal.origin: "read", api.origin: "read"}
+
+        store(mode=mode)
+        assert "--posts-to" in (await run_steps(sites=sites)).reason
+        assert api.writes == []
+
+        store(mode=mode, posts_to=api.url("/login"))
+        assert (await run_steps(sites=sites)).reason is None
+    assert (api.passwords_tried, portal.writes) == ([PASSWORD], [])
 
 
 @pytest.mark.parametrize("path", ["/close-account", "/login?do=register"])

@@ -48,7 +48,7 @@ function headOf(item, { inFull = false, withOptions = true } = {}) {
   if (options && withOptions)
     parts.push(
       optionsNote(
-        [...options].filter((option) => !option.hidden),
+        [...options].filter((option) => !option.hidden && option.style.display !== "none"),
         inFull ? Infinity : MAX_OPTIONS,
       ),
     );
@@ -63,7 +63,7 @@ function withoutRepeats(items, parent) {
       return !(parent?.name && parent.name === flatText(item.items) && !holds(item.items, isControl));
     if (item.role === "img")
       return ![items[index - 1], items[index + 1]].some(
-        (other) => other && item.name === (other.text ?? other.drawn),
+        (other) => other && item.name === (other.text ?? other.name),
       );
     if (!isText(item)) return true;
     return !(
@@ -113,7 +113,8 @@ class Outline {
   }
 
   rowLine(row, hasColumns) {
-    const cells = row.items.map((cell) => (CELL_ROLES.has(cell.role) ? cell.items : [cell]));
+    const parts = hasColumns ? cellItemsOf(row) : row.items;
+    const cells = parts.map((cell) => (CELL_ROLES.has(cell.role) ? cell.items : [cell]));
     const texts = cells.map((items) => flatText(items));
     const shown = cells.map((items, index) => {
       const [only] = items;
@@ -130,7 +131,7 @@ class Outline {
         !hasColumns && next && !next.drawn && next.name === bare(texts[index]) && !holds(items, isControl);
       const spanned =
         hasColumns && index + 1 < cells.length
-          ? Math.min(row.items[index].element.colSpan ?? 1, MAX_SPAN)
+          ? Math.min(parts[index].element.colSpan ?? 1, MAX_SPAN)
           : 1;
       return isLabel ? "" : this.inline(items, true) + " |".repeat(spanned - 1);
     });
@@ -273,7 +274,7 @@ function read({ id, filter, depth }) {
     return String(outline);
   }
   const element = elementOf(id);
-  const items = isNativeField(element) ? [itemOf(element)] : itemsOf(element);
+  const items = isNativeField(element) || isArea(element) ? [itemOf(element)] : itemsOf(element);
   const inFull = items.length === 1 && !items[0].items;
   return String(
     new Outline({ controlsOnly: filter === "interactive", depth: depth + 1, inFull }).addAll(items, 0),

@@ -97,7 +97,7 @@ function roleOf(element, tag = tagOf(element)) {
   if (KNOWN_ROLES.has(given) && (CONTROL_ROLES.has(given) || !isNativeField(element))) return given;
   if (tag === "input") return ROLE_OF_INPUT.get(element.type) ?? (element.list ? "combobox" : "textbox");
   if (tag === "select") return element.multiple || element.size > 1 ? "listbox" : "combobox";
-  if (tag === "a" && element.hasAttribute("href")) return "link";
+  if ((tag === "a" || tag === "area") && element.hasAttribute("href")) return "link";
   if ((tag === "body" || element.hasAttribute("contenteditable")) && isEditingHost(element)) return "textbox";
   if (
     (tag === "header" || tag === "footer") &&
@@ -166,6 +166,9 @@ function authoredName(element) {
 function neighbouringText(field) {
   const step = isNativeToggle(field) ? "nextSibling" : "previousSibling";
   for (let node = field, depth = 0; node && depth < 5; node = parentOf(node), depth++) {
+    // In a table with headers, the cell before is another value, unless it names the row.
+    const header = node instanceof HTMLTableCellElement && headerAbove(node);
+    if (header) return header;
     for (let other = node[step]; other; other = other[step]) {
       const isElement = other instanceof Element;
       if (isElement && belongsToAControl(other)) return "";
@@ -203,7 +206,7 @@ function inputButtonName(input) {
     drawn ||
     authoredName(input) ||
     unseen(input.title) ||
-    { submit: "Submit", image: "Submit", reset: "Reset" }[input.type] ||
+    { submit: "Submit", image: unseen(hintOf(input)), reset: "Reset" }[input.type] ||
     ""
   );
 }
@@ -237,7 +240,7 @@ function groupName(element) {
 function hintOf(element) {
   const href = element.getAttribute("href");
   if (href && !/^(#?$|javascript:)/.test(href)) return href;
-  const picture = (element.matches("img") ? element : element.querySelector("img"))?.getAttribute("src");
+  const picture = (element.matches("img, input") ? element : element.querySelector("img"))?.getAttribute("src");
   if (picture && !picture.startsWith("data:")) return picture.split("?")[0].split("/").pop();
   return (
     element.getAttribute("id") ||
@@ -258,6 +261,17 @@ function shownValue(element) {
   return stated ?? (element.isContentEditable ? plainText(itemsInside(element)) : tidy(drawnText(element)));
 }
 
+const STYLED_ROLES = words("link clickable row");
+const STYLED_STATES = ["active", "current", "selected", "unread"];
+
+/** States that only a class, and so only the look, gives away. A menu's link has them on its list item. */
+function styledStates(element) {
+  const { parentElement: parent } = element;
+  const isSoleChild = parent instanceof HTMLLIElement && parent.childElementCount === 1;
+  const classes = `${element.getAttribute("class") ?? ""} ${isSoleChild ? parent.className : ""}`.split(" ");
+  return STYLED_STATES.filter((state) => classes.includes(state));
+}
+
 function statesOf(element, role) {
   const states = [];
   const is = (name, value = "true") => element.getAttribute(`aria-${name}`) === value;
@@ -267,6 +281,7 @@ function statesOf(element, role) {
   if (is("expanded", "false")) states.push("collapsed");
   if (tagOf(element) === "summary") states.push(parentOf(element).open ? "expanded" : "collapsed");
   if (element.hasAttribute("aria-current") && !is("current", "false")) states.push("current");
+  else if (!states.length && STYLED_ROLES.has(role)) states.push(...styledStates(element));
   if (isDisabled(element)) states.push("disabled");
   if (role === "link" || role === "clickable") return states;
   if (element.readOnly || is("readonly")) states.push("readonly");

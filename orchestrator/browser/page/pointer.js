@@ -23,22 +23,33 @@ function reaches(hit, element) {
   return !control || control === element || !isWithin(control, surface) || roleOf(control) === "clickable";
 }
 
+/** The middle of an image map's area, as shares of its picture. */
+function middleOf(area, picture) {
+  const numbers = area.coords.split(/[ ,]+/).map(Number);
+  const corners = /^circ/i.test(area.shape) ? numbers.slice(0, 2) : numbers;
+  const mean = (axis) => corners.reduce((sum, n, index) => sum + (index % 2 === axis ? n : 0), 0) / (corners.length / 2);
+  return [mean(0) / picture.width, mean(1) / picture.height];
+}
+
 function spotOn(element, surface) {
   const { view } = lookOf(surface).around;
   const boxes = lookOf(surface).display === "contents" ? [...surface.children] : [surface];
   for (const box of boxes.flatMap((part) => [...part.getClientRects()])) {
     const { left, top, right, bottom } = intersection(box, view);
     if (right <= left || bottom <= top) continue;
-    for (const [across, down] of SPOTS) {
-      const [x, y] = [left + (right - left) * across, top + (bottom - top) * down];
-      if (reaches(elementAt(x, y), element)) return { x, y };
+    const points = SPOTS.map(([across, down]) => [left + (right - left) * across, top + (bottom - top) * down]);
+    if (isArea(element)) {
+      const [across, down] = middleOf(element, surface);
+      points.unshift([box.left + box.width * across, box.top + box.height * down]);
     }
+    for (const [x, y] of points) if (reaches(elementAt(x, y), element)) return { x, y };
   }
   return null;
 }
 
-function reveal(element, block = "center") {
+function reveal(element, block = "center", shift = 0) {
   element.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
+  if (shift) scrollBy({ top: shift * innerHeight, behavior: "instant" });
   forgetMeasurements();
 }
 
@@ -49,7 +60,7 @@ function coveredError(title, cover) {
   const layer = closest(cover, isLayer) ?? cover;
   const shown = shorten(
     new Outline()
-      .addAll(itemsOf(layer), 0)
+      .addAll([layer, ...shownDialogs()].map((own) => itemsOf(own)).find((items) => items.length) ?? [], 0)
       .lines.slice(0, 6)
       .map((line) => line.trim())
       .join("; "),
@@ -67,23 +78,33 @@ function surfacesOf(element, mustBeEnabled) {
     throw new Refusal(`${title} is disabled. Something else on the page has to be done first.`);
   const isDrawn = (own) =>
     own === element && isNativeField(own) ? standsForItself(own) : isShown(own) || itemsOf(own).length;
-  const surfaces = [element, ...(canBeStyledAway(element) ? labelsOf(element) : [])].filter(isDrawn);
+  const pictures = isArea(element) && selectAll("img[usemap]").filter((picture) => areasOf(picture).includes(element));
+  const surfaces = (pictures || [element, ...(canBeStyledAway(element) ? labelsOf(element) : [])]).filter(isDrawn);
   if (!surfaces.length)
     throw new Refusal(`${title} is hidden now. Open whatever holds it, or read the page again.`);
   return surfaces;
 }
 
 /** Scroll to an element if need be, and choose a point of it that nothing covers. */
-function aim({ id, hover }) {
+async function aim({ id, hover }) {
   const element = elementOf(id);
   const surfaces = surfacesOf(element, !hover);
   const search = () => surfaces.reduce((spot, surface) => spot ?? spotOn(element, surface), null);
   let spot = search();
   const scrolled = !spot;
-  for (const block of ["center", "end", "start"]) {
-    if (spot) break;
-    reveal(surfaces[0], block);
+  if (scrolled) {
+    // Bars that stick to the window's edges may leave only a band of it free.
+    const moves = [["center"], ["end"], ["start"], ["center", -0.25], ["center", 0.25]];
+    for (const [block, shift = 0] of moves) {
+      reveal(surfaces[0], block, shift);
+      if (search()) break;
+    }
+    // The page answers scrolling in its next frame, and a virtual list then puts other records in its rows.
+    await nextFrame().then(nextTask);
+    refresh();
+    elementOf(id);
     spot = search();
+    if (!spot) reveal(surfaces[0]);
   }
   if (!spot) {
     const { left, top, right, bottom } = lookOf(surfaces[0]).box;

@@ -2,7 +2,9 @@
 
 const MAX_CHANGED_ROOTS = 300;
 const MAX_REPORT = 1500;
+const MAX_FIELDS_TOLD = 5;
 const SMALL_PAGE = 1200;
+const BUTTON_ROLES = words("button link menuitem tab");
 const MESSAGES = `[role=alert], [role=status], [role=dialog], [role=alertdialog], dialog, .alert, .error, .errornote, .errorlist,
   .success, .warning, .notice, .flash, .toast, ul.messagelist, .invalid-feedback`;
 
@@ -38,10 +40,8 @@ function overview() {
   const heading =
     [...document.querySelectorAll("h1")].findLast(isShown) ??
     [...document.querySelectorAll("h2")].find(isShown);
-  return [
-    ...within(SMALL_PAGE / 2, linesOfAll(outermost(new Set([heading, ...messages].filter(Boolean))))),
-    "(read the page for more)",
-  ];
+  const lines = within(SMALL_PAGE / 2, linesOfAll(outermost(new Set([heading, ...messages].filter(Boolean)))));
+  return lines.length ? [...lines, "(read the page for more)"] : [];
 }
 
 /** A changed text with the few words around it, or alone if it stands among other things. Null for a comment. */
@@ -82,6 +82,15 @@ function scrollNote() {
   return `Now ${Math.round(scroller.scrollTop)} of ${extent} pixels down${across}.`;
 }
 
+/** The fields that the page itself has filled in, ticked or cleared. */
+function otherFieldsNotes() {
+  const isNews = ([field, before]) =>
+    heldBy(field) !== before && field !== watch.subject && (field.type !== "radio" || field.checked) && standIn(field);
+  const fields = [...watch.held].filter(isNews).map(([field]) => field);
+  if (fields.length > MAX_FIELDS_TOLD) return [`Several other fields changed too.`];
+  return fields.map((field) => `Also now ${headOf(itemOf(field), { withOptions: false })}.`);
+}
+
 function actionNotes() {
   const { subject, invalid } = watch;
   const focus = focusedElement();
@@ -95,6 +104,7 @@ function actionNotes() {
     notes.push(`The form was not sent: ${headOf(itemOf(invalid))} says ${quote(invalid.validationMessage)}.`);
   else if (focus && focus !== watch.focus && focus !== subject && controlAround(focus) === focus)
     notes.push(`Focus is on ${headOf(itemOf(focus), { withOptions: false })}.`);
+  notes.push(...otherFieldsNotes());
   if (watch.dialogs.some((dialog) => !isDisplayed(dialog))) notes.push("The dialog closed.");
   return notes;
 }
@@ -112,8 +122,9 @@ function report(isNew) {
   watch.intended = null;
   const [notes, lines] = [actionNotes(), changedLines()];
   if (watch.hasRemoved && !lines.length && !notes.length) notes.push("Something was removed from the page.");
-  if (askTracker("end") === true)
-    notes.push("The page tried to print, which is refused. Look for a download instead.");
+  const { printed, failed } = askTracker("end") ?? {};
+  if (printed) notes.push("The page tried to print, which is refused. Look for a download instead.");
+  if (failed) notes.push(`The page's request failed: ${shorten(tidy(String(failed)), MAX_NAME)}.`);
   const missed =
     watch.landed === false &&
     "The page moved or covered the element just as it was pressed, so nothing was clicked. Read the page and try again.";
@@ -124,7 +135,8 @@ function report(isNew) {
     lines,
     downloads,
     mutations,
+    isButton: Boolean(watch.subject) && BUTTON_ROLES.has(roleOf(watch.subject)),
     scroll: watch.scroller && scrollNote(),
-    refusal: watch.refusal || missed || null,
+    refusal: watch.refusal || missed || typingRefusal(lines.length > 0),
   };
 }

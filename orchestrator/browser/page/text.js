@@ -36,7 +36,7 @@ function linesOfItem(item, leaveOut) {
   if (role === "iframe") return [frameMarkOf(element)];
   if (leaveOut?.(item)) return [];
   if (role === "row" && fitsOneLine(item)) {
-    const cells = items.map(
+    const cells = cellItemsOf(item).map(
       (cell) => linesOfItem(cell).join(" ") || (cell.items?.find((part) => part.role === "img")?.name ?? ""),
     );
     return cells.some(Boolean) ? [cells.join(" | ").replace(/^ \| /, "| ").trimEnd()] : [];

@@ -5,7 +5,7 @@
   const { apply } = Reflect;
   const channel = performance;
   const { addEventListener: listen, dispatchEvent: dispatch } = EventTarget.prototype;
-  const { setTimeout: later, CustomEvent, Touch, TouchEvent } = window;
+  const { setTimeout: later, clearTimeout: cancel, CustomEvent, Touch, TouchEvent } = window;
 
   function wrap(owner, name, around) {
     owner[name] = new Proxy(owner[name], {
@@ -84,6 +84,7 @@
   let hovering = false;
   let current = { action, budget: LOAD_BUDGET, trail: [] };
   let printed = false;
+  let failed = "";
   const pending = new Map(); // What the action still waits for, and its description if it is a request.
   const requestedBy = new Map();
   const endless = new Set();
@@ -115,7 +116,20 @@
   }
 
   function done(key) {
-    if (pending.delete(key) && !pending.size) apply(dispatch, channel, [new CustomEvent("cordon:idle")]);
+    debounces.delete(key);
+    if (!pending.delete(key)) return;
+    if (pending.size) hurry();
+    else apply(dispatch, channel, [new CustomEvent("cordon:idle")]);
+  }
+
+  // A timer that a typed character starts waits for the next one. None will come, so it need not run its course.
+  const debounces = new Map();
+  let hasTypingEnded = false;
+
+  function hurry() {
+    const isAllThatIsLeft = () => hasTypingEnded && debounces.size > 0 && debounces.size === pending.size;
+    if (!isAllThatIsLeft()) return;
+    later(() => isAllThatIsLeft() && [...debounces.values()].sort((a, b) => a.due - b.due)[0].runNow());
   }
 
   function trackTimers(start, stop, prefix, causeOf, repeats) {
@@ -135,6 +149,16 @@
       };
       const id = proceed();
       expect(prefix + id, cause);
+      if (start === "setTimeout" && current.isTyping && milliseconds > FRAME && pending.has(prefix + id)) {
+        debounces.set(prefix + id, {
+          due: channel.now() + milliseconds,
+          runNow() {
+            cancel(id);
+            cause = origin(ACTION_BUDGET); // A debounce that watches the clock starts again, and is waited for.
+            apply(args[0], window, args.slice(2));
+          },
+        });
+      }
       return id;
     });
     wrap(window, stop, (proceed, [id]) => (done(prefix + id), proceed()));
@@ -166,13 +190,23 @@
 
   function beginRequest(address) {
     const url = noteRequest(address);
+    const [path] = url.split("?");
+    const isAwaited = current.action === action && current.budget >= 0;
     // Polls differ only in a counter or a time stamp.
-    return begin(url.replace(/\d+/g, ""), url.split("?")[0]);
+    const end = begin(url.replace(/\d+/g, ""), path);
+    return (status) => {
+      // The gate answers 403 itself, and says why.
+      if (isAwaited && status >= 400 && status !== 403) failed = `${path} answered ${status}`;
+      end();
+    };
   }
 
   wrap(window, "fetch", (proceed, [resource]) => {
     const end = beginRequest(resource instanceof Request ? resource.url : String(resource));
-    return proceed().finally(end);
+    return proceed().then(
+      (response) => (end(response.status), response),
+      (error) => (end(), Promise.reject(error)),
+    );
   });
   for (const reader of ["arrayBuffer", "blob", "bytes", "formData", "json", "text"]) {
     wrap(Response.prototype, reader, (proceed, _, response) =>
@@ -183,7 +217,7 @@
   const addressOf = new WeakMap();
   const endOf = new WeakMap();
   function onReadyState() {
-    if (this.readyState === XMLHttpRequest.DONE) endOf.get(this)?.();
+    if (this.readyState === XMLHttpRequest.DONE) endOf.get(this)?.(this.status);
   }
   wrap(XMLHttpRequest.prototype, "open", (proceed, [, address], request) => {
     endOf.get(request)?.();
@@ -214,8 +248,10 @@
     if (!armed || !event.isTrusted) return;
     // The pointer crosses things on its way to a click, and their tooltips are not worth a wait.
     const passing = /over|move|out/.test(event.type) && event.type !== "focusout" && !hovering;
-    current = origin(passing ? 0 : ACTION_BUDGET);
+    current = { ...origin(passing ? 0 : ACTION_BUDGET), isTyping: isTyping(event) };
   }
+  const isTyping = ({ key, inputType, target }) =>
+    /^(.|Backspace|Delete)$/u.test(key ?? "") ? target.matches?.(":read-write") : /^(insertText|delete)/.test(inputType);
   const INPUT_EVENTS =
     `pointerover pointerout pointermove pointerdown pointerup click keydown keyup beforeinput input
     change focusin focusout wheel scroll drop hashchange popstate`.split(/\s+/);
@@ -223,15 +259,20 @@
   const answers = {
     nodes: handOverNodes,
     begin(isHover) {
-      [action, armed, hovering, printed] = [{}, true, isHover, false];
+      [action, armed, hovering, printed, failed, hasTypingEnded] = [{}, true, isHover, false, "", false];
       pending.clear();
+      debounces.clear();
       current = origin(ACTION_BUDGET);
       // Added anew each time, since `document.open()` drops a window's listeners.
       for (const type of INPUT_EVENTS)
         apply(listen, window, [type, onInput, { capture: true, passive: true }]);
     },
     resume: () => void (current = origin(ACTION_BUDGET)),
-    isBusy: () => pending.size > 0,
+    isBusy() {
+      hasTypingEnded = true;
+      hurry();
+      return pending.size > 0;
+    },
     giveUp() {
       const requests = [...new Set(pending.values())].filter(Boolean);
       // What a page starts by itself and never finishes is a long poll. An action's request may just be slow.
@@ -239,7 +280,7 @@
       for (const key of [...pending.keys()]) done(key);
       return requests;
     },
-    end: () => ((armed = false), printed),
+    end: () => ((armed = false), { printed, failed }),
     isAmbient: (url) => requestedBy.has(url) && (action === LOADING || requestedBy.get(url) !== action),
   };
   apply(listen, channel, [

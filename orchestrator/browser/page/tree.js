@@ -18,6 +18,14 @@ function noteIfSuspect(element, tag, look, isEmpty) {
   suspectHosts.push(element);
 }
 
+/** With more slots in the document than the reader has seen, any element may be a host. True if so. */
+function suspectAllHosts({ slots }) {
+  if (slots <= selectAll("slot").length) return false;
+  for (const element of selectAll([...SHADOW_HOSTS].join()))
+    noteIfSuspect(element, tagOf(element), lookOf(element), true);
+  return true;
+}
+
 const isText = (item) => item.text !== undefined;
 const isControl = (item) => CONTROL_ROLES.has(item.role) || isSelect(item.element);
 const holds = (items, test) => items.some((item) => test(item) || (item.items && holds(item.items, test)));
@@ -66,8 +74,20 @@ function visitText(node, element, flow, scope) {
   const lines = text.includes("\n") && keepsLineBreaks(element) ? text.split("\n") : [text];
   lines.forEach((line, index) => {
     if (index) flow.breakLine();
-    flow.addText(line, element, place, scope.inLabel);
+    flow.addText(scope.inPointer ? line : marked(line, element, flow), element, place, scope.inLabel);
   });
+}
+
+/** Marks what changes a figure's meaning: an old price is struck out, and 12 with a raised 99 is not 1299. */
+function marked(text, element, flow) {
+  if (!/\d/.test(text)) return text;
+  if (element.localName === "sup" && /\d$/.test(flow.run?.text ?? "")) return `^${text}`;
+  return isStruck(element) ? text.replace(/\S(.*\S)?/s, "~~$&~~") : text;
+}
+
+function isStruck(element) {
+  const { style, display } = lookOf(element);
+  return style.textDecorationLine.includes("line-through") || (display === "inline" && isStruck(parentOf(element)));
 }
 
 const keepsLineBreaks = (element) => lookOf(element).style.whiteSpaceCollapse !== "collapse";
@@ -121,6 +141,7 @@ function visit(element, flow, scope) {
   const look = lookOf(element);
   if (look.gone) return;
   const tag = tagOf(element);
+  if (tag === "area") return;
   if (tag === "br") return flow.breakLine();
   const place = placeOf(look.box, look.around.view);
   if (
@@ -138,6 +159,8 @@ function visit(element, flow, scope) {
   if (FIELD_ROLES.has(role) && !element.querySelector(FOCUSABLE.replace(", a[href]", ""))) {
     return look.shown && flow.add(fieldItem(element, role, place));
   }
+  if (tag === "img" && element.useMap && look.shown)
+    for (const area of areasOf(element)) flow.add(areaItem(area, place));
   if (tag === "label" && element.control) return visitLabel(element, place, flow, scope);
 
   const clickable = !CONTROL_ROLES.has(role) && looksClickable(element, tag, look, scope);
@@ -154,6 +177,12 @@ function visit(element, flow, scope) {
   );
   for (const item of itemsFor(element, role, clickable, place, inner.breakLine())) flow.add(item);
 }
+
+const isArea = (element) => element instanceof HTMLAreaElement;
+const areasOf = (picture) => [
+  ...document.querySelectorAll(`map[name="${CSS.escape(picture.useMap.slice(1))}"] area[href]`),
+];
+const areaItem = (element, place) => ({ role: "link", element, place, name: unseen(element.alt || element.title) });
 
 function visitPlain(element, tag, { display }, flow, scope) {
   const isInline = display === "contents" || display.startsWith("inline");
@@ -222,8 +251,15 @@ function controlItem(element, role, place, items) {
     const name = authoredName(element) || (items[0].text?.length <= MAX_NAME ? items[0].text : "");
     return { role, element, place, name, items };
   }
-  const name = controlName(element, drawn) || (TOGGLE_ROLES.has(role) ? fieldName(element) : "");
+  const name = controlName(element, drawn) || captionOver(element) || (TOGGLE_ROLES.has(role) ? fieldName(element) : "");
   return { role, element, place, name, drawn };
+}
+
+/** A shape in a drawing holds no text: its label is the text that is drawn over it. */
+function captionOver(shape) {
+  const text = shape instanceof SVGGeometryElement && shape.nextElementSibling;
+  const isOver = text instanceof SVGTextElement && isShown(text) && overlaps(lookOf(shape).box, lookOf(text).box);
+  return isOver ? tidy(drawnText(text)) : "";
 }
 
 function collect(visitInto, onScreenOnly) {
@@ -255,6 +291,7 @@ function pageItems(onScreenOnly = false) {
 /** The item that stands for one element, even if the tree would show only its text. */
 function itemOf(element) {
   if (isNativeField(element)) return fieldItem(element, roleOf(element), ON_SCREEN);
+  if (isArea(element)) return areaItem(element, ON_SCREEN);
   const items = itemsOf(element);
   if (items.length === 1 && items[0].element === element && !isText(items[0])) return items[0];
   return {

@@ -3,6 +3,7 @@
 
 const MIN_OPACITY = 0.05;
 const MIN_FONT_PIXELS = 4;
+const MAX_BLUR_PIXELS = 8;
 const MIN_COLOUR_DISTANCE = 16;
 const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
 const NO_AREA = { reach: NOWHERE, view: NOWHERE };
@@ -53,8 +54,18 @@ function areaInside(element, style, box, around) {
   return { reach, view: intersection(bounds, around.view), scrolls };
 }
 
+const EMPTY_SHAPE = /^(inset\(([5-9]\d|100)%|circle\(0(px|%)?[ )]|polygon\(([^,]+)(, \4)*\))/;
+
+function isFaded({ opacity, filter }) {
+  if (opacity < MIN_OPACITY) return true;
+  if (filter === "none") return false;
+  const amount = (name) => parseFloat(filter.split(`${name}(`)[1]);
+  return amount("opacity") < MIN_OPACITY || amount("blur") > MAX_BLUR_PIXELS;
+}
+
 function isClippedAway(style, position) {
-  if (/^(inset\((50|[5-9]\d|100)%|circle\(0(px|%)?[ )])/.test(style.clipPath)) return true;
+  const { clipPath } = style;
+  if (clipPath !== "none" && EMPTY_SHAPE.test(clipPath)) return true;
   if (position !== "absolute" && position !== "fixed") return false;
   const [top, right, bottom, left] = style.clip.match(/-?[\d.]+/g) ?? [];
   return right - left <= 1 || bottom - top <= 1;
@@ -78,10 +89,12 @@ const lookOf = memoized((element) => {
   // A fixed element inside a transformed one scrolls with it.
   const held = position === "fixed" && element.offsetParent ? parent.inner : outside;
   const around = isClippedAway(style, position) ? NO_AREA : held;
-  const faded = parent.faded || style.opacity < MIN_OPACITY;
+  const faded = parent.faded || isFaded(style);
   let inner = around;
   if (display !== "inline" && element !== document.documentElement) {
-    if (style.contentVisibility === "hidden") inner = NO_AREA;
+    const isFlat = box.bottom - box.top < 1;
+    if (style.contentVisibility === "hidden" || (isFlat && /paint|strict|content/.test(style.contain)))
+      inner = NO_AREA;
     else if (style.overflow !== "visible" && !givesOverflowToWindow(element))
       inner = areaInside(element, style, box, around);
   }
@@ -150,7 +163,7 @@ const isLegible = memoized((element) => {
     parseFloat(style.textIndent) < -500
   )
     return false;
-  if (element instanceof SVGElement) return true;
+  if (element instanceof SVGElement) return style.fill !== "none" || style.stroke !== "none";
   const ink = channelsOf(style.webkitTextFillColor);
   const background = backgroundOf(element);
   if (!background)
@@ -158,11 +171,11 @@ const isLegible = memoized((element) => {
       ink[3] >= MIN_OPACITY ||
       Boolean(closest(element, (outer) => lookOf(outer).style.backgroundClip === "text"))
     );
-  if (
-    blend(ink, background).some((value, index) => Math.abs(value - background[index]) >= MIN_COLOUR_DISTANCE)
-  )
-    return true;
-  return ink[3] >= MIN_OPACITY && (style.textShadow !== "none" || hasBackdrop(element));
+  const standsOut = (colour) =>
+    blend(colour, background).some((value, index) => Math.abs(value - background[index]) >= MIN_COLOUR_DISTANCE);
+  if (standsOut(ink)) return true;
+  const shadows = style.textShadow.match(/rgba?\(.*?\)/g) ?? [];
+  return ink[3] >= MIN_OPACITY && (shadows.map(channelsOf).some(standsOut) || hasBackdrop(element));
 });
 
 const textRange = new Range();

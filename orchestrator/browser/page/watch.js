@@ -3,7 +3,10 @@
 const MAX_SURVEYED = 4000;
 const MAX_SURVEYED_ROWS = 25;
 const MAX_QUIET_TURNS = 10;
+const STILL_FRAMES = 2;
 const SKIPPABLE_ANIMATION = 1000;
+
+const BROKE_OFF = "The page broke off before its end, so part of it is missing. Reload it.";
 
 let watch = { isOpen: false };
 const touchedFields = new Set();
@@ -38,15 +41,19 @@ function entries(except) {
 }
 
 const isDisplayed = (element) => element.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+const shownDialogs = () =>
+  [...document.querySelectorAll("dialog, [role=dialog], [role=alertdialog]")].filter(isDisplayed);
+const heldBy = (field) => (isNativeToggle(field) ? field.checked : field.value);
 const isFolded = (element) => element.firstChild && element.clientHeight === 0 && element.scrollHeight > 0;
 
-/** The outermost hidden elements, and the shadow roots. A style rule can reveal the former with no mutation. */
+/** The shadow roots, and what can change with no mutation: the outermost hidden elements, and fields' values. */
 function survey(subject) {
   const [hidden, roots, queue] = [[], [document], document.body ? [document.body] : []];
+  const held = new Map();
   for (let index = 0, rows = 0; index < queue.length && index < MAX_SURVEYED; index++) {
     const element = queue[index];
+    if (isNativeField(element) && !isSecret(element)) held.set(element, heldBy(element));
     if (isSelect(element) || element instanceof SVGElement) continue;
-    if (isInput(element)) isSecret(element);
     const isOpen = isDisplayed(element)
       ? !(element instanceof HTMLDivElement && isFolded(element))
       : getComputedStyle(element).display === "contents";
@@ -60,7 +67,7 @@ function survey(subject) {
       for (let child = parent?.firstElementChild; child; child = child.nextElementSibling) queue.push(child);
     }
   }
-  return { hidden, roots };
+  return { hidden, roots, held };
 }
 
 function noteMutations(records) {
@@ -78,20 +85,19 @@ function noteDownload(event) {
 }
 
 const noteScroll = ({ target }) => watch.isOpen && ((watch.scroller = target), watch.scrolls++);
+const noteScrollEnd = () => (watch.scrollsAtEnd = watch.scrolls);
 const stateLine = (element) =>
   [...valueNotes({ element, role: roleOf(element) }), ...statesOf(element, roleOf(element))].join();
 
 /** Start watching. Returns what an approver is told of the action. */
 function beginAction(subject, isHover) {
-  const { hidden, roots } = survey(subject);
-  const dialogs = [...document.querySelectorAll("dialog, [role=dialog], [role=alertdialog]")].filter(
-    isDisplayed,
-  );
+  const { hidden, roots, held } = survey(subject);
   watch = {
     isOpen: true,
     subject,
     hidden,
-    dialogs,
+    held,
+    dialogs: shownDialogs(),
     changed: new Set(),
     mutations: 0,
     downloads: 0,
@@ -119,6 +125,7 @@ function beginAction(subject, isHover) {
   for (const type of ["click", "auxclick"]) addEventListener(type, openInNewTab);
   addEventListener("input", noteEntry, true);
   addEventListener("scroll", noteScroll, true);
+  addEventListener("scrollend", noteScrollEnd, true);
   addEventListener("invalid", noteInvalid, true);
   window.navigation?.addEventListener("navigate", noteDownload);
   askTracker("begin", isHover);
@@ -159,12 +166,19 @@ function isArriving() {
   );
 }
 
+/** Scrolling is reported, and goes on, frame by frame. */
+async function scrollingEnded() {
+  for (let still = 0; still < STILL_FRAMES && watch.scrollsAtEnd !== watch.scrolls; ) {
+    const { scrolls } = watch;
+    await nextFrame();
+    still = scrolls === watch.scrolls ? still + 1 : 0;
+  }
+}
+
 async function settle({ scrolls: mayScroll, isNew }) {
   if (isArriving() || document.readyState === "interactive") await nextEvent(window, "load");
+  if (mayScroll) await scrollingEnded();
   for (let turn = 0; turn < MAX_QUIET_TURNS; turn++) {
-    // Scrolling is reported, and goes on, frame by frame.
-    for (let scrolls = -1; mayScroll && scrolls !== watch.scrolls; await nextFrame().then(nextFrame))
-      scrolls = watch.scrolls;
     const { mutations } = watch;
     await nextTask();
     const wasBusy = askTracker("isBusy") === true;
@@ -185,8 +199,8 @@ function isStarting() {
 }
 
 /** Stop waiting. Null while the document itself is still arriving. */
-function giveUp({ isNew }) {
-  if (isArriving()) return null;
+function giveUp({ isNew, hasStopped }) {
+  if (isArriving()) return hasStopped ? { ...report(isNew), refusal: BROKE_OFF } : null;
   watch.isImpatient = true;
   const requests = askTracker("giveUp");
   return { ...report(isNew), waitingFor: Array.isArray(requests) ? requests.slice(0, 3).map(unseen) : [] };
