@@ -5,6 +5,7 @@ Its standard input is a socket. The host sends a gate's sockets there, and it ex
 
 import asyncio
 import gc
+import importlib.util
 import os
 import pickle
 import signal
@@ -13,13 +14,15 @@ import sys
 import traceback
 from typing import NoReturn
 
-from proxy_addons import gate, tls
-from proxy_addons.engine import Engine
-
 
 def main() -> None:
+    gc.disable()  # Loading makes no garbage worth the search.
+    _skip_unused_addons()
+    from proxy_addons import gate
+
     asyncio.run(_warm_up())
     gc.freeze()  # So that collections in a gate don't copy the pages that all gates share.
+    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with socket.socket(fileno=sys.stdin.fileno()) as host:
         while descriptors := socket.recv_fds(host, 1, 1 + len(gate.Sockets._fields))[1]:
@@ -30,12 +33,24 @@ def main() -> None:
                 os.close(descriptor)
 
 
+def _skip_unused_addons() -> None:
+    """mitmproxy's `addons` package imports every addon, and Flask and LDAP with them: half of the load."""
+    package = importlib.util.find_spec("mitmproxy.addons")
+    assert package
+    sys.modules[package.name] = importlib.util.module_from_spec(package)
+
+
 async def _warm_up() -> None:
+    from proxy_addons import tls
+    from proxy_addons.engine import Engine
+
     Engine().load([preloader := tls.Preloader()])
     preloader.load_public_authorities()
 
 
 def _become_gate(config_descriptor: int, *descriptors: int) -> NoReturn:
+    from proxy_addons import gate
+
     try:
         # Pickle is safe in this direction only: the host is trusted, and the gate answers in JSON.
         with open(config_descriptor, "rb") as file:

@@ -8,13 +8,13 @@ from weakref import WeakKeyDictionary
 
 from h11._receivebuffer import ReceiveBuffer
 from mitmproxy.connection import Server
-from mitmproxy.proxy import commands
+from mitmproxy.proxy import commands, layers
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers import http as http_layer
-from mitmproxy.proxy.layers.http import _events, _http1
+from mitmproxy.proxy.layers.http import _events
 
-from proxy_addons import heads
+from proxy_addons import heads, pool
 from proxy_addons.policy.request import READ_METHODS
 
 # Seconds. A site or a firewall may be closing an older idle connection, which would make a write uncertain.
@@ -24,6 +24,7 @@ _last_used: WeakKeyDictionary[Server, float] = WeakKeyDictionary()
 
 
 def install() -> None:
+    layers.HttpLayer = pool.PoolingLayer  # type: ignore[misc]
     http_layer.Http1Client = _Http1Client  # type: ignore[attr-defined, misc]
     # Names stay in Punycode. Python decodes by the rules of 2003, which reject any name with an ß.
     encodings.idna.ToUnicode = lambda label: cast(bytes, label).decode("ascii")
@@ -81,7 +82,7 @@ class SiteStream(http_layer.HttpStream):
         return is_idle and now - _last_used.get(connection, now) > SURELY_OPEN
 
 
-class _Http1Client(_http1.Http1Client):
+class _Http1Client(pool.PooledClient):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.buf = _ResponseBuffer(lambda: self.response is None)
