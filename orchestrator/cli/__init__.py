@@ -10,6 +10,7 @@ from orchestrator.text import printable
 
 _COMMANDS = (
     "run",
+    "learn",
     "demo",
     "batch",
     "serve",

@@ -10,6 +10,7 @@ from orchestrator.cli.options import input_option, network_options, settings_fro
 if TYPE_CHECKING:
     from orchestrator.job import Job
     from orchestrator.outcome import Outcome
+    from orchestrator.session.run import MakeRun
     from orchestrator.settings import Settings
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")
@@ -45,12 +46,19 @@ def run(
     sys.exit(outcome.status.exit_code)
 
 
-def run_and_report(job: "Job", settings: "Settings", *, as_json: bool, dry_run: bool = False) -> "Outcome":
+def run_and_report(
+    job: "Job",
+    settings: "Settings",
+    *,
+    as_json: bool,
+    dry_run: bool = False,
+    make_run: "MakeRun | None" = None,
+) -> "Outcome":
     import asyncio
 
     from orchestrator.cli.summary import print_summary
 
-    outcome = asyncio.run(_run(job, settings, dry_run))
+    outcome = asyncio.run(_run(job, settings, dry_run, make_run))
     if as_json:
         click.echo(outcome.to_json())
     else:
@@ -58,7 +66,7 @@ def run_and_report(job: "Job", settings: "Settings", *, as_json: bool, dry_run: 
     return outcome
 
 
-async def _run(job: "Job", settings: "Settings", dry_run: bool) -> "Outcome":
+async def _run(job: "Job", settings: "Settings", dry_run: bool, make_run: "MakeRun | None") -> "Outcome":
     import asyncio
     import signal
 
@@ -72,7 +80,7 @@ async def _run(job: "Job", settings: "Settings", dry_run: bool) -> "Outcome":
     console = Console(stderr=True, highlight=False)
     approver = TerminalApprover(console) if is_attended() else None
     progress = Progress(console, is_muted=lambda: bool(approver and approver.is_asking))
-    running = Run(job, RunOptions(settings, approver, progress.show, dry_run))
+    running = (make_run or Run)(job, RunOptions(settings, approver, progress.show, dry_run))
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:  # As under nohup.
             asyncio.get_running_loop().add_signal_handler(ending, running.cancel)

@@ -1,7 +1,7 @@
 """Does a job's work in a session: by its steps or its routine if it has any, else with Claude."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,8 @@ from orchestrator.session.verify import failed_checks
 
 if TYPE_CHECKING:
     from orchestrator.session.lesson import Lesson
+
+type MakeRun = Callable[[Job, RunOptions], Run]
 
 
 class Run:
@@ -187,6 +189,7 @@ class Run:
                 redact=session.record.redactor.value,
                 usage=session.usage,
                 run_dir=session.run_dir,
+                omit=session.options.settings.omit,
                 opening=opening,
                 note=note,
                 captured=captured,
