@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from orchestrator.cli.options import input_option, network_options, settings_from
+from orchestrator.errors import SetupError, Status
 
 if TYPE_CHECKING:
     from orchestrator.job import Job
@@ -40,10 +41,26 @@ def run(
     NURSERY.start()  # First, so that it loads on another core while this process does.
     from orchestrator.job import Job
 
-    outcome = run_and_report(
-        Job.load(job_file, inputs), settings_from(resolve, local), as_json=as_json, dry_run=dry_run
-    )
+    job, settings = Job.load(job_file, inputs), settings_from(resolve, local)
+    if job.notify and not dry_run:
+        outcome = _run_and_notify(job, settings, as_json)
+    else:
+        outcome = run_and_report(job, settings, as_json=as_json, dry_run=dry_run)
     sys.exit(outcome.status.exit_code)
+
+
+def _run_and_notify(job: "Job", settings: "Settings", as_json: bool) -> "Outcome":
+    from orchestrator.fleet.notifications import check_destinations, tell
+    from orchestrator.fleet.work import result_of, result_without_a_run
+
+    check_destinations(job)
+    try:
+        outcome = run_and_report(job, settings, as_json=as_json)
+    except SetupError as error:  # Under cron, nobody would read it.
+        tell(job, result_without_a_run(Status.FAILED, str(error), {}))
+        raise
+    tell(job, result_of(outcome))
+    return outcome
 
 
 def run_and_report(
@@ -67,13 +84,11 @@ def run_and_report(
 
 
 async def _run(job: "Job", settings: "Settings", dry_run: bool, make_run: "MakeRun | None") -> "Outcome":
-    import asyncio
-    import signal
-
     from rich.console import Console
 
     from orchestrator.approval.terminal import TerminalApprover, is_attended
     from orchestrator.cli.progress import Progress
+    from orchestrator.cli.signals import on_stop_signals
     from orchestrator.session.run import Run
     from orchestrator.session.session import RunOptions
 
@@ -81,7 +96,5 @@ async def _run(job: "Job", settings: "Settings", dry_run: bool, make_run: "MakeR
     approver = TerminalApprover(console) if is_attended() else None
     progress = Progress(console, is_muted=lambda: bool(approver and approver.is_asking))
     running = (make_run or Run)(job, RunOptions(settings, approver, progress.show, dry_run))
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) is not signal.SIG_IGN:  # As under nohup.
-            asyncio.get_running_loop().add_signal_handler(ending, running.cancel)
+    on_stop_signals(running.cancel)
     return await running.execute()

@@ -84,7 +84,7 @@ class Batch:
 
     async def results(self) -> AsyncIterator[list[tuple[int, Result]]]:
         """A few times a second, the items that have ended since, if any. The worker must be working."""
-        adding = asyncio.ensure_future(once_reachable(self._add))
+        adding = asyncio.ensure_future(once_reachable(self.add_rows))
         while self._open:
             if adding.done():
                 adding.result()
@@ -102,7 +102,8 @@ class Batch:
         self._worker.queues.forget(self._worker.queues.results(self.id))
         self._worker.queues.remove(self.id)
 
-    def _add(self) -> None:
+    def add_rows(self) -> None:
+        """Blocks. `results` does this too, and no row is queued twice."""
         jobs = {id(item.job): item.job for item in self._items}
         files = {known: keep_job_file(self._store, job.path, job.source) for known, job in jobs.items()}
         lanes = {known: next(iter(sites_of(job)), "") for known, job in jobs.items()}

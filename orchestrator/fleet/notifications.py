@@ -26,15 +26,19 @@ _INERT = str.maketrans("@<>[]", "＠‹›［］")
 _log = logging.getLogger("cordon")
 
 
+def label_of(job: Job) -> str:
+    return job.name or job.path.name
+
+
 def check_destinations(job: Job) -> None:
     for name in job.notify.to if job.notify else ():
         _destination(name, job)
 
 
-def tell(job: Job, label: str, result: Result) -> None:
+def tell(job: Job, result: Result) -> None:
     """Of one run."""
     digest = Digest()
-    digest.add(job, label, result)
+    digest.add(job, label_of(job), result)
     digest.send()
 
 
@@ -51,7 +55,7 @@ class Digest:
             return
         for name in job.notify.to:
             self._tallies[name].add(label, result)
-            self._jobs[name][job.name or job.path.name] = job
+            self._jobs[name][label_of(job)] = job
             self._wanted[name] |= job.notify.when & {result["status"]}
 
     def send(self) -> None:

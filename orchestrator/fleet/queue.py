@@ -33,13 +33,14 @@ _MOST_TAKEOVERS = 5  # Work that has outlived this many workers may be what kill
 _AT_ONCE = 500
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _FOR_EVER = 10**9  # Seconds
+# What DBOS says of work that was withdrawn just as a worker took it.
+_WITHDRAWN = (dbos_errors.DBOSAwaitedWorkflowCancelledError, dbos_errors.DBOSNonExistentWorkflowError)
 
 
 class _IntoOurLog(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
-        # That one comes of work which was withdrawn, and forgotten, just as a worker took it.
-        if not isinstance(error, dbos_errors.DBOSNonExistentWorkflowError):
+        if not isinstance(error, _WITHDRAWN):
             detail = cause_of(error) if isinstance(error, Exception) else ""
             logging.getLogger("cordon").error(
                 "The queue: %s %s", record.getMessage().partition("\n")[0], detail

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from orchestrator.errors import CordonError, SetupError
 from orchestrator.fleet.items import Item
+from orchestrator.fleet.notifications import label_of
 from orchestrator.fleet.work import Result
 from orchestrator.outcome import WriteState
 from orchestrator.text import cell_text, shorten, spreadsheet_cell
@@ -95,7 +96,7 @@ def _table(items: Sequence[Item], results: Results) -> Iterator[list[object]]:
             "\n".join(file["path"] for file in result["downloads"]),
             f"{result['usage']['cost']:.4f}",
             result["run_id"],
-            item.job.name or item.job.path.name,
+            label_of(item.job),
             item.where,
         ]
 

@@ -85,7 +85,7 @@ class Scheduler:
             if file.job:
                 # The problem may quote the file, so the message only points to it.
                 reason = "It will not run until it is corrected. `cordon schedules` says what is wrong."
-                tell(file.job, file.path.name, result_without_a_run(Status.FAILED, reason, {}))
+                tell(file.job, result_without_a_run(Status.FAILED, reason, {}))
         elif file.job and (schedule := file.job.schedule):
             _log.info(
                 "%s runs next on %s.", file.path.name, show_time(next(schedule.times_after(now)), schedule)

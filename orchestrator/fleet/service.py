@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from orchestrator.errors import CordonError, Status
 from orchestrator.fleet.attempts import once_reachable
 from orchestrator.fleet.folder import Folder
-from orchestrator.fleet.notifications import tell
+from orchestrator.fleet.notifications import label_of, tell
 from orchestrator.fleet.scheduler import Scheduler
 from orchestrator.fleet.ticks import why_too_late
 from orchestrator.fleet.work import OUTSIDE_BATCHES, Result, Work, result_without_a_run
@@ -113,8 +113,8 @@ class Service:
                     run_id, job.identity, work.id, result["status"], result["reason"]
                 )
             )
-        _log_result(label := job.name or job.path.name, result)
-        await asyncio.to_thread(tell, job, label, result)
+        _log_result(label_of(job), result)
+        await asyncio.to_thread(tell, job, result)
         return result
 
 

@@ -24,7 +24,9 @@ def shop(site):
     def form(_request):
         hidden = {"csrf_token": secrets.token_hex(), **site.hidden}
         inputs = "".join(f"<input type=hidden name={name} value='{value}'>" for name, value in hidden.items())
-        visible = "<label>PIN <input name=pin></label><input type=file name=scan aria-label=Scan><button>Order</button>"
+        visible = (
+            "<input name=pin aria-label=PIN><input type=file name=scan aria-label=Scan><button>Order</button>"
+        )
         return f"<form method=post action=/order enctype=multipart/form-data>{inputs}{visible}</form>"
 
     site.route("POST /*")(lambda _: "<form method=post action=/second><button>Again</button></form>")

@@ -36,16 +36,16 @@ def test_a_batch_gives_one_message_with_no_inputs_or_results(inbox):
 
 
 def test_only_the_chosen_endings_are_told(inbox):
-    tell(JOB, "reorder", ended(Status.SUCCEEDED))
+    tell(JOB, ended(Status.SUCCEEDED))
     assert not inbox.writes
-    tell(JOB, "reorder", ended(Status.UNCERTAIN))
+    tell(JOB, ended(Status.UNCERTAIN))
     assert len(inbox.writes) == 1
 
 
 def test_a_message_that_does_not_arrive_is_tried_again_and_logged(inbox, caplog, monkeypatch):
     monkeypatch.setattr(time, "sleep", lambda _: None)
     inbox.route("POST /hunter2")(lambda _: Reply(503))
-    tell(JOB, "reorder", ended(Status.FAILED))
+    tell(JOB, ended(Status.FAILED))
     assert len(inbox.writes) == 3
     assert "could not be delivered" in caplog.text
     assert "hunter2" not in caplog.text
@@ -60,3 +60,18 @@ def test_a_destination_that_the_operator_has_not_named(monkeypatch, url, message
         check_destinations(JOB)
     assert "CORDON_NOTIFY_OPS" in str(caught.value)
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_single_run_is_told_too(inbox, machine):
+    steps = [{"goto": "/"}, {"read": {"css": "h1"}, "as": "count"}]
+    inbox.page("/", "<h1>many</h1>")
+    job = {
+        "sites": {inbox.origin: "read"},
+        "steps": steps,
+        "result": {"count": "integer"},
+        "notify": {"to": "ops"},
+    }
+    machine.write_job("job.yaml", job)
+    [run] = machine.run("run", "job.yaml", "--json").rows
+    [message] = [request.json["message"] for request in inbox.writes]
+    assert message.startswith(f"job.yaml: failed (run {run['run_id']}).")
