@@ -38,6 +38,9 @@ def _duration(_context: click.Context, _option: click.Parameter, text: str | Non
 @click.option(
     "--url", required=True, metavar="LOGIN_URL", help="The sign-in page. Only its origin gets the password."
 )
+@click.option(
+    "--posts-to", metavar="ORIGIN", help="Gets the password instead, if the page signs in at an API."
+)
 @click.option("--username", metavar="USER", help="Leave out for a site that asks only for a password.")
 @click.option("--password-stdin", is_flag=True, help="Read the password from standard input, not a prompt.")
 @click.option(
@@ -55,6 +58,7 @@ def _duration(_context: click.Context, _option: click.Parameter, text: str | Non
 def set_credential(
     name: str,
     url: str,
+    posts_to: str | None,
     username: str | None,
     password_stdin: bool,
     mode: "Mode",
@@ -69,7 +73,7 @@ def set_credential(
 
     # What can be refused is refused before anyone types a password.
     check_name(name)
-    url = login_url(url)
+    url, posts_to = login_url(url), login_url(posts_to) if posts_to else None
     credentials = _open_vault()
     replacing = any(other.name == name for other in credentials.list())
     certificate = _read(client_certificate) if client_certificate else None
@@ -81,6 +85,7 @@ def set_credential(
     credential = Credential(
         name=name,
         url=url,
+        posts_to=posts_to,
         username=username or None,
         password=password,
         mode=mode,
@@ -90,7 +95,7 @@ def set_credential(
         keep_login=keep_login,
     )
     credentials.set(credential)
-    click.echo(f"{'Replaced' if replacing else 'Saved'} '{name}' for {credential.origin}.")
+    click.echo(f"{'Replaced' if replacing else 'Saved'} '{name}' for {credential.recipient}.")
     for warning in _warnings(credential):
         click.echo(f"Warning: {warning}", err=True)
 
@@ -170,13 +175,13 @@ def _warnings(credential: "Credential") -> list[str]:
         )
     if password != password.strip():
         warnings.append("the password starts or ends with white space, which was kept.")
-    if credential.origin.startswith("http:"):
-        warnings.append(f"{credential.origin} is not HTTPS, so the sign-in travels unencrypted.")
+    if credential.recipient.startswith("http:"):
+        warnings.append(f"{credential.recipient} is not HTTPS, so the sign-in travels unencrypted.")
     return warnings
 
 
 def _without_secrets(credential: "Credential") -> dict[str, Any]:
-    shown = ("name", "url", "origin", "username", "mode", "keep_login")
+    shown = ("name", "url", "origin", "posts_to", "username", "mode", "keep_login")
     secret = ("password", "totp_secret", "code_command", "client_certificate")
     entry = {name: getattr(credential, name) for name in shown}
     return entry | {"holds": [name for name in secret if getattr(credential, name)]}

@@ -48,7 +48,7 @@ async def _run(command: str, name: str, wait: float) -> str:
     except TimeoutError:
         raise ActionError(f"The code command of '{name}' gave no code within {wait:g} s.") from None
     finally:
-        with contextlib.suppress(ProcessLookupError):
+        with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS raises that for zombies.
             os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
         raise ActionError(f"The code command of '{name}' exited with {process.returncode}. Try it by hand.")

@@ -55,7 +55,8 @@ class Logins:
     ) -> None:
         self._driver, self._oversight, self._traffic, self._approver = driver, oversight, traffic, approver
         for name, credential in self._credentials.items():
-            await oversight.tell_gate(_protection(credential))
+            for origin in {credential.origin, credential.recipient}:
+                await oversight.tell_gate(replace(_protection(credential), origin=origin))
             if credential.keep_login and (saved := self._vault.saved_login(name, self._sites)):
                 self._kept[name] = await LoginState.restore(driver, saved)
                 self._signed_in.add(name)
@@ -76,7 +77,7 @@ class Logins:
             "sign_in",
             name=name,
             username=credential.username,
-            origin=credential.origin,
+            origin=credential.recipient,
         )
         try:
             summary = await (self._through_form(credential) if has_form else self._present(credential))

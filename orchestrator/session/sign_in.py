@@ -92,8 +92,12 @@ class FormSignIn:
         """Gets past a page that asks for the user name alone."""
         if first.password:
             return first
+        if not self._credential.username:  # A ticket for no name would fit any request.
+            raise ActionError(
+                f"{self._credential.origin} asks for a user name. Store the credential with `--username`."
+            )
         await self._enter_username(first)
-        await self._issue(Ticket(self._credential.origin, self._credential.username or ""))
+        await self._issue(Ticket(self._credential.recipient, self._credential.username))
         await self._submit(first)
         page = await self._finder.wait_for(lambda page: page.password or page.refuses, FORM_PATIENCE)
         if not page.password:
@@ -141,20 +145,17 @@ class FormSignIn:
         assert form.password and credential.password
         await self._enter_username(form)
         if credential.mode == "typed":
-            typed, ticket = credential.password, Ticket(credential.origin, None, None, form.password_name)
+            typed, ticket = credential.password, Ticket(credential.recipient, None, None, form.password_name)
         else:
             typed = _placeholder(form.password_length)
             encoding = _form_encoding(form.encoding)
-            ticket = Ticket(credential.origin, typed, credential.password, form.password_name, encoding)
+            ticket = Ticket(credential.recipient, typed, credential.password, form.password_name, encoding)
             self._oversight.add_secret(typed)  # So that the model can't learn it from the page.
         await self._driver.fill(form.password, typed, secret=True)
         await self._issue(ticket)  # Only now, since a page may post each keystroke.
         await self._submit(form)
         if credential.mode == "swap" and not self.requests.has_left:
-            raise ActionError(
-                f"The password was not sent. {self._why_stuck()} If the page hashes or encodes the password, "
-                "store the credential with `--mode typed`."
-            )
+            raise self._password_not_sent()
 
     async def _send_code(self, form: LoginPage) -> None:
         code = await self._get_code()
@@ -162,7 +163,7 @@ class FormSignIn:
         is_split = len(form.code) > 1
         if is_split and len(code) != len(form.code):
             raise ActionError(f"The site wants {len(form.code)} characters, and the code has {len(code)}.")
-        await self._issue(Ticket(self._credential.origin, code))
+        await self._issue(Ticket(self._credential.recipient, code))
         try:
             for box, part in zip(form.code, code if is_split else [code], strict=True):
                 self.summary = await self._driver.fill(box, part, secret=True)
@@ -201,18 +202,24 @@ class FormSignIn:
                 return bool(sent.code)
             return bool(page.username) and not first.password and page.username_name == first.username_name
 
+        def is_unchanged(page: LoginPage) -> bool:
+            return (page.password, page.code) == (sent.password, sent.code)  # The very same fields.
+
         def is_clear(page: LoginPage) -> bool:
-            if (page.password, page.code) == (sent.password, sent.code):  # The very same fields.
+            if is_unchanged(page):
                 return status in REFUSING_STATUSES and not self._expects_code
             may_draw_code = self._expects_code and not sent.code and page.url and not page.offers_sign_out
             is_waiting = (page.hands_on and not self.requests.refused) or may_draw_code
             return bool(page.code or page.has_form or page.refuses) or not is_waiting
 
         page = await self._finder.wait_for(is_clear, VERDICT_PATIENCE)
+        # A page may keep its form up for a while, under the words "Signed in, redirecting".
+        if 200 <= status < 400 and is_unchanged(page) and not page.refuses:
+            page = await self._finder.wait_for(is_clear, FORM_PATIENCE)
         if page.code and not sent.code:  # Some sites ask for it with a 401.
             return page
         if asks_again(page) and self.requests.refused and not self.requests.has_left:
-            raise ActionError(f"The password was not sent. {self._why_stuck()}")
+            raise self._password_not_sent()
         if status >= 400 or page.status in REFUSING_STATUSES or page.refuses or asks_again(page):
             raise Rejected(self._credential, f"{self.summary} {self.requests.explain_refusal()}", what)
         return page
@@ -226,6 +233,15 @@ class FormSignIn:
             return answer.status
         why = (answer.error or f"it answered {answer.status}") if answer else "it did not answer"
         raise ActionError(f"Signing in did not finish: {self._oversight.scrub(why)}. Try again later.")
+
+    def _password_not_sent(self) -> ActionError:
+        refused, advice = self.requests.refused, ""
+        origin = parse_url(refused.url).origin if refused and refused.cause == Cause.SIGN_IN else None
+        if origin not in {None, self._credential.recipient}:
+            advice = f"If you know {origin} to be the site's own, store the credential with `--posts-to`."
+        elif self._credential.mode == "swap":
+            advice = "If the page hashes or encodes the password, store the credential with `--mode typed`."
+        return ActionError(f"The password was not sent. {self._why_stuck()} {advice}".strip())
 
     def _why_stuck(self) -> str:
         return self._oversight.scrub(self.requests.explain_refusal()) or self.summary

@@ -24,6 +24,7 @@ _SHORTEST_TOTP_SECRET = 10  # bytes; anything shorter is more likely a code than
 class Credential:
     name: str
     url: str
+    posts_to: str | None = None  # Another origin, if the page's script signs in there.
     username: str | None = None
     password: str | None = field(default=None, repr=False)
     mode: Mode = "swap"
@@ -35,11 +36,15 @@ class Credential:
     def __post_init__(self) -> None:
         check_name(self.name)
         object.__setattr__(self, "url", login_url(self.url))
+        if self.posts_to is not None:
+            object.__setattr__(self, "posts_to", parse_url(login_url(self.posts_to)).origin)
         self._check_password()
         if self.mode not in get_args(Mode.__value__):
             raise SetupError(f"'{printable(self.mode)}' is not a mode. Choose swap, typed or basic.")
         if self.mode == "basic" and ":" in (self.username or ""):
             raise SetupError("HTTP Basic can't carry a username with a colon in it. Check the username.")
+        if self.mode == "basic" and self.posts_to:
+            raise SetupError("HTTP Basic posts no form. Leave out --posts-to.")
         if self.keep_login is not None and self.keep_login <= 0:
             raise SetupError("A login must be kept for some time, such as 8h.")
         if self.totp_secret is not None:
@@ -49,8 +54,13 @@ class Credential:
 
     @property
     def origin(self) -> str:
-        """The only origin that is ever sent the password."""
+        """The only origin whose form is filled in."""
         return parse_url(self.url).origin
+
+    @property
+    def recipient(self) -> str:
+        """The only origin that the gate sends the password to."""
+        return self.posts_to or self.origin
 
     def totp_code(self) -> str:
         if self.totp_secret is None:

@@ -77,6 +77,7 @@ def test_list_and_remove(tmp_path):
         "name": "supplier",
         "url": "https://portal.test/login",
         "origin": "https://portal.test",
+        "posts_to": None,
         "username": "[red]\x1b[2J",
         "mode": "typed",
         "keep_login": 8 * 3600,
