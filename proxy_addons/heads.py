@@ -16,7 +16,7 @@ def is_interim(lines: list[bytes]) -> bool:
 
 
 def tidied(lines: list[bytes]) -> list[bytes]:
-    """Without what is no header, and with the body's length said once. Lengths that differ stay an error."""
+    """Without what is no header, and with the body's length said once. An unclear length stays an error."""
     status, *rest = _FOLD.sub(b" ", b"\n".join(lines)).split(b"\n")
     headers = [(found[1], found[2].strip()) for found in map(_HEADER.fullmatch, rest) if found]
 
@@ -28,6 +28,6 @@ def tidied(lines: list[bytes]) -> list[bytes]:
         framing = [(_CODING, b"chunked")]
     else:
         lengths = dict.fromkeys(_LEADING_ZEROS.sub(b"", length) for length in values(_LENGTH))
-        framing = [(_LENGTH, length) for length in lengths if length.isdigit()]
+        framing = [(_LENGTH, length) for length in lengths]
     others = [(name, value) for name, value in headers if name.lower() not in {_LENGTH, _CODING}]
     return [status, *map(b": ".join, others + framing)]

@@ -19,13 +19,14 @@ from proxy_addons.policy.request import READ_METHODS
 
 # Seconds. A site or a firewall may be closing an older idle connection, which would make a write uncertain.
 SURELY_OPEN = 1.0
+_HUNG_UP = ("server closed connection", "peer closed connection", "HTTP/2 connection closed")
 
 _last_used: WeakKeyDictionary[Server, float] = WeakKeyDictionary()
 
 
 def install() -> None:
     layers.HttpLayer = pool.PoolingLayer  # type: ignore[misc]
-    http_layer.Http1Client = _Http1Client  # type: ignore[attr-defined, misc]
+    http_layer.Http1Client = _Http1Client  # type: ignore[attr-defined]
     # Names stay in Punycode. Python decodes by the rules of 2003, which reject any name with an ß.
     encodings.idna.ToUnicode = lambda label: cast(bytes, label).decode("ascii")
 
@@ -60,8 +61,8 @@ class SiteStream(http_layer.HttpStream):
         if not (
             was_on_used_connection
             and isinstance(event, _events.ResponseProtocolError)
+            and event.message.startswith(_HUNG_UP)
             and self.flow.response is None
-            and not self.flow.server_conn.connected
             and self.may_repeat()
         ):
             yield from super().handle_protocol_error(event)

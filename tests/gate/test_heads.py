@@ -49,6 +49,6 @@ LINES = st.lists(st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map(b
 def test_mitmproxy_takes_any_tidied_head_that_gives_one_length(lines):
     head = tidied([OK, *lines])
     response = http1.read_response_head(head)
-    if len(response.headers.get_all("content-length")) < 2:
+    if response.headers.get("content-length", "0").isdigit():
         validate.validate_headers(response)
     assert tidied(head) == head
