@@ -161,10 +161,10 @@ class WriteDesk:
             await self._ask(case)
 
     async def _refused_quietly(self, case: Case) -> bool:
-        if await case.is_pages_own():
-            self._refuse(case, WriteState.DENIED, why_pages_own(case.held))
-        elif self._has_heard_enough(case):
+        if self._has_heard_enough(case):  # First, since asking the page takes time.
             self._refuse(case, WriteState.DENIED, _ENOUGH_DENIALS)
+        elif await case.is_pages_own():
+            self._refuse(case, WriteState.DENIED, why_pages_own(case.held))
         else:
             return False
         case.is_quiet = True

@@ -1,6 +1,7 @@
 """A line on the terminal for each thing that a run does. Whatever comes from a page stays text."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from rich.console import Console
@@ -47,12 +48,13 @@ class Progress:
             )
 
     def _print(self, text: Text, end: str = "\n") -> None:
-        if self._has_passing_line:
-            self._console.file.write("\x1b[2K")
+        erase = "\x1b[2K" if self._has_passing_line else ""
         self._has_passing_line = end == "\r"
-        self._console.print(text, end="", soft_wrap=True)
-        self._console.file.write(end)
-        self._console.file.flush()
+        with suppress(OSError):  # A reader that has gone, such as `head`, must not cut a write short.
+            with self._console.capture() as line:
+                self._console.print(text, end="", soft_wrap=True)
+            self._console.file.write(erase + line.get() + end)
+            self._console.file.flush()
 
     def _line(self, event: str, fields: dict[str, Any]) -> Line | None:
         match event, fields:

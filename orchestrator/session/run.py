@@ -51,6 +51,8 @@ class Run:
             finished = await self.session.ending.cutting_short(self._work())
         except BaseException as error:
             outcome = await self.session.close(error, self._result)
+            if isinstance(error, Exception) and any(write.state.has_left for write in outcome.writes):
+                return outcome  # Whatever went wrong, the caller must learn what was sent.
             cause = self.session.ending.cause
             if isinstance(cause, SetupError):
                 raise cause from None
@@ -177,7 +179,7 @@ class Run:
 
         session = self.session
         capture = CaptureTools(driver, StepRunner(session.plan, driver, session.sign_in), captured, pointed)
-        tools = {tool.name: tool for tool in (*host_tools(session), *capture.tools(), *more_tools)}
+        tools = {tool.name: tool for tool in (*host_tools(session.plan, lambda: session), *capture.tools(), *more_tools)}
         try:
             return await agent.run_task(
                 session.plan,

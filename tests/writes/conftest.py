@@ -18,6 +18,12 @@ def any_shop(request, authority):
 
 
 @pytest.fixture
+def impatient(monkeypatch):
+    """For a test that looks for text which never comes."""
+    monkeypatch.setattr("orchestrator.browser.driver.ACTION_PATIENCE", 0)
+
+
+@pytest.fixture
 def run(make_job, settings):
     async def run(job, inputs=None, **options):
         return await run_job(make_job(job, inputs), settings=settings, **options)

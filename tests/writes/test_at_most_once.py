@@ -7,6 +7,9 @@ import pytest
 
 from orchestrator.approval.approval import Answer
 from orchestrator.audit import read_audit_log
+from orchestrator.sandbox import container, engine
+from orchestrator.session.run import Run
+from orchestrator.session.session import RunOptions
 from tests.support.stand_in import StandIn, browser, finish
 from tests.support.web import Reply, redirect
 from tests.writes.shop import ALLOW, GO, ORDER, Person, Shop, arrived, attended, never, states
@@ -223,3 +226,13 @@ async def test_a_site_that_is_down_gets_nothing_and_the_key_stays_free(shop, run
 
     shop.show()
     assert ((await run(job)).status, arrived(shop)) == ("succeeded", ONCE)
+
+
+async def test_a_browser_that_dies_after_a_write_is_no_fault_of_the_set_up(shop, make_job, settings):
+    running = Run(make_job(shop.job(ORDER, rules=OFTEN)), RunOptions(settings))
+    shop.show("<script>console.error('No usable sandbox in this namespace')</script>")
+    shop.on_order(lambda _: (engine.connect().kill(container.name_of(running.session.run_id)), shop.hang()))
+
+    outcome = await running.execute()
+
+    assert (outcome.status, arrived(shop)) == ("uncertain", ONCE)

@@ -8,7 +8,7 @@ import sys
 import pexpect
 import pytest
 
-from tests.support.commands import containers_of, cordon, environment, eventually
+from tests.support.commands import containers_of, cordon, environment, eventually, start_cordon
 from tests.support.web import redirect
 from tests.writes.shop import ALLOW, ORDER, arrived
 
@@ -73,6 +73,15 @@ def test_no_other_key_sends(shop, job_file, terminal, keys, code):
     process.send(keys)
 
     assert (exit_code(process), arrived(shop)) == (code, [])
+
+
+def test_a_run_goes_on_when_nobody_reads_its_progress(shop, job_file, settings):
+    with start_cordon(
+        settings, "run", job_file(shop.job(ORDER, rules={"allow": ALLOW})), "--json"
+    ) as process:
+        process.stderr.close()
+        assert json.load(process.stdout)["status"] == "succeeded"
+    assert (process.returncode, arrived(shop)) == (0, ["POST /orders"])
 
 
 def kill(process):

@@ -26,7 +26,7 @@ async def test_with_nobody_to_ask_a_write_needs_a_human_and_the_reason_names_the
     assert "quantity" in outcome.reason and "nobody to ask" in outcome.reason
 
 
-async def test_a_dry_run_of_steps_sends_nothing_and_marks_no_key(shop, run):
+async def test_a_dry_run_of_steps_sends_nothing_and_marks_no_key(shop, run, impatient):
     steps = ORDER, {"expect": {"text": "Order received"}}
     job = shop.job(*steps, rules={"allow": ALLOW}, name="order", key="R-1")
 
@@ -187,7 +187,7 @@ async def test_actions_that_need_confirming(shop, make_job, settings, run):
     assert "Quantity" in person.asked[0].action
 
 
-async def test_verify_names_each_check_that_does_not_hold(shop, run):
+async def test_verify_names_each_check_that_does_not_hold(shop, run, impatient):
     holding = [{"text": "Order received"}, {"url": "/done"}, {"sent": "POST /orders"}, {"sent": 1}]
     failing = [{"text": "Shipped"}, {"url": "/paid"}, {"sent": "POST /payments"}, {"sent": 2}]
     outcome = await run(shop.job(ORDER, rules={"allow": ALLOW}, verify=holding + failing))
