@@ -83,6 +83,7 @@ class Outcome:
     downloads: list[Download] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     run_dir: Path
+    seal: str | None = None  # The hash of the run's seal. Kept elsewhere, it shows a later rewrite.
 
     def to_json(self) -> str:
         import orjson

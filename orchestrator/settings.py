@@ -10,8 +10,10 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from orchestrator.errors import SetupError
 from orchestrator.text import printable
+from proxy_addons.company_proxy import CompanyProxy, parse_exemptions
 
 _PREFIX = "CORDON_"
+_EVIDENCE = ("transcript", "screenshots")
 _HOST_NAME = re.compile(r"(\*\.)?[\w-]+(\.[\w-]+)*")
 
 
@@ -27,11 +29,22 @@ class Settings(BaseSettings):
     resolve: Annotated[dict[str, str], NoDecode] = {}
     local: Annotated[frozenset[int], NoDecode] = frozenset()
     ca_file: Path | None = None
+    upstream_proxy: str | None = Field(default=None, repr=False)
+    no_proxy: str = ""
+    ceiling: Path | None = None
+    audit_key: str | None = Field(default=None, repr=False)
+    redact: Annotated[tuple[str, ...], NoDecode] = ()
+    omit: Annotated[frozenset[str], NoDecode] = frozenset()
     base_image: str = "debian:trixie-slim"
     debian_mirror: str | None = None
     site_parallel: PositiveInt = 4
     credential_parallel: PositiveInt = 4
     worker_timeout: float = Field(default=30.0, ge=1, le=3600)  # Seconds
+
+    @property
+    def proxy(self) -> CompanyProxy | None:
+        exemptions = parse_exemptions(self.no_proxy)
+        return CompanyProxy.parse(self.upstream_proxy, exemptions) if self.upstream_proxy else None
 
     def ensure_home(self) -> Path:
         """`home`, created for its owner alone if it is not there yet."""
@@ -44,7 +57,7 @@ class Settings(BaseSettings):
             ) from error
         return self.home
 
-    @field_validator("home", "ca_file")
+    @field_validator("home", "ca_file", "ceiling")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         try:
@@ -59,12 +72,36 @@ class Settings(BaseSettings):
             raise ValueError(f"'{path}' is not a file. Name a PEM file of CA certificates.")
         return path
 
-    @field_validator("vault_key")
+    @field_validator("vault_key", "audit_key")
     @classmethod
     def _is_a_key(cls, key: str | None) -> str | None:
         if key is not None and not re.fullmatch(r"\s*[0-9a-fA-F]{64}\s*", key):
             raise ValueError("the key must be 64 hex digits, as `openssl rand -hex 32` prints.")
         return key and key.strip()
+
+    @field_validator("upstream_proxy")
+    @classmethod
+    def _is_a_proxy(cls, url: str | None) -> str | None:
+        if url:
+            CompanyProxy.parse(url)
+        return url
+
+    @field_validator("no_proxy")
+    @classmethod
+    def _are_exemptions(cls, text: str) -> str:
+        return ",".join(parse_exemptions(text))
+
+    @field_validator("redact", "omit", mode="before")
+    @classmethod
+    def _read_words(cls, value: object) -> object:
+        return _entries(value.lower()) if isinstance(value, str) else value
+
+    @field_validator("omit")
+    @classmethod
+    def _is_evidence(cls, kinds: frozenset[str]) -> frozenset[str]:
+        if unknown := sorted(kinds.difference(_EVIDENCE)):
+            raise ValueError(f"'{unknown[0]}' can't be left out. Choose from: {', '.join(_EVIDENCE)}.")
+        return kinds
 
     @field_validator("resolve", mode="before")
     @classmethod

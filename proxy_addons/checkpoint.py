@@ -9,7 +9,7 @@ from proxy_addons.credentials import Admission, Credentials
 from proxy_addons.dialer import VettedLoop
 from proxy_addons.engine import Engine, progress
 from proxy_addons.link import Link
-from proxy_addons.messages import Abandoned, Answered, Ruling
+from proxy_addons.messages import Abandoned, Answered, Ruling, Transferred
 from proxy_addons.policy import Cause, Decision, Policy, Request, Rule, Verdict, parse_url
 
 
@@ -22,6 +22,7 @@ class Checkpoint:
         self._engine = engine
         self._loop = loop
         self._unanswered: set[str] = set()
+        self._unmeasured: set[str] = set()
         self.signing_in = False
         self.after_confirm = False
 
@@ -71,8 +72,14 @@ class Checkpoint:
             is_page = is_html and has_content and flows.to_request(flow).is_navigation
             self._report(flow, status=flow.response.status_code, is_page=is_page)
 
+    def response(self, flow: http.HTTPFlow) -> None:
+        if flow.id in self._unmeasured:
+            self._unmeasured.remove(flow.id)
+            self._host.tell(Transferred(flow.id, progress(flow).received))
+
     async def error(self, flow: http.HTTPFlow) -> None:
         assert flow.error
+        self.response(flow)
         reason = flows.plain_error(flow.error.msg)
         if flow.id in self._unanswered:
             self._report(flow, error=reason)
@@ -117,5 +124,23 @@ class Checkpoint:
         if progress(flow).awaits_answer:
             self._engine.await_answer(flow, False)
         address = flow.server_conn.peername[0] if flow.server_conn.peername else None
-        was_sent = progress(flow).was_sent
-        self._host.tell(Answered(flow.id, flows.url_of(flow), status, error, was_sent, address, is_page))
+        route = progress(flow)
+        proxy = str(route.proxy) if route.proxy else None
+        if proxy and error and "Connect call failed" in str(flow.error):
+            error = f"the upstream proxy {proxy} accepts no connections"
+        content_type = size = None
+        if flow.response and not error:
+            content_type, size = flow.response.headers.get("content-type"), flows.declared_size(flow)
+            if size is None:
+                self._unmeasured.add(flow.id)
+        answer = (
+            status,
+            error,
+            route.was_sent,
+            None if proxy else address,
+            is_page,
+            proxy,
+            content_type,
+            size,
+        )
+        self._host.tell(Answered(flow.id, flows.url_of(flow), *answer))

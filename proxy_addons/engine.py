@@ -1,4 +1,4 @@
-"""mitmproxy, fed from the wire. Its internals are used here, in `upstream.py`, `tls.py` and `echoes.py`."""
+"""mitmproxy, fed from the wire. Its internals are used here and in `upstream`, `pool`, `tls` and `echoes`."""
 
 import asyncio
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from mitmproxy.proxy.layers import http as http_layer
 from mitmproxy.proxy.mode_servers import RegularInstance
 
 from proxy_addons import upstream
+from proxy_addons.company_proxy import CompanyProxy
 from proxy_addons.messages import MAX_REQUEST_BODY
 from proxy_addons.wire import WireStream
 
@@ -27,6 +28,9 @@ class Progress:
     page_gave_up: asyncio.Event = field(default_factory=asyncio.Event)
     was_sent: bool = False
     awaits_answer: bool = False  # While set, the request outlives the page's interest in it.
+    received: int = 0  # Bytes of the response's body.
+    proxy: CompanyProxy | None = None
+    is_tunnelled: bool = False
 
 
 def progress(flow: http.HTTPFlow) -> Progress:
@@ -39,6 +43,8 @@ class _WatchedStream(upstream.SiteStream):
     _postponed: events.Event | None = None
 
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
+        if isinstance(event, http_layer.ResponseData):
+            progress(self.flow).received += len(event.data)
         # mitmproxy queues a cancellation until the hook returns, so a held request would look alive.
         if isinstance(event, http_layer.RequestProtocolError):  # type: ignore[attr-defined]
             progress(self.flow).page_gave_up.set()
@@ -53,9 +59,24 @@ class _WatchedStream(upstream.SiteStream):
         return super().may_repeat() and not progress(self.flow).awaits_answer  # A GET can be a write.
 
     def make_server_connection(self) -> layer.CommandGenerator[bool]:
-        is_connected = yield from super().make_server_connection()
-        progress(self.flow).was_sent = is_connected
-        return is_connected
+        route = progress(self.flow)
+        if route.proxy and not route.is_tunnelled:
+            route.was_sent = yield from self._connect_to(route.proxy)
+        else:
+            route.was_sent = yield from super().make_server_connection()
+        return route.was_sent
+
+    def _connect_to(self, proxy: CompanyProxy) -> layer.CommandGenerator[bool]:
+        """mitmproxy's own `via` would ask for a tunnel."""
+        connection, error = yield http_layer.GetHttpConnection((proxy.host, proxy.port), False, None)
+        if error:
+            failure = http_layer.ResponseProtocolError(
+                self.stream_id, error, http_layer.ErrorCode.CONNECT_FAILED
+            )
+            yield from self.handle_protocol_error(failure)
+        else:
+            self.context.server = self.flow.server_conn = connection
+        return not error
 
     def check_body_size(self, request: bool) -> layer.CommandGenerator[bool]:
         # Only requests are buffered. A response streams, whatever its size.

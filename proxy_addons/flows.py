@@ -14,6 +14,10 @@ from proxy_addons.policy.urls import authority
 # An approver must see all that would be sent, so a write with more text than this is refused.
 MAX_FIELD_TEXT = 8 * 10**6  # bytes
 _BODY_START = 20_000
+_UNKNOWN_KIND = frozenset(
+    {Cause.READ_ONLY, Cause.UNLISTED, Cause.ASSETS_ONLY}
+)  # It may only have been a read.
+_BODILESS = frozenset({101, 204, 304})
 
 _DISAGREES = Decision(Verdict.BLOCKED, Cause.MALFORMED, "its destination, Host header and TLS name disagree")
 TOO_MUCH_TEXT = Decision(
@@ -22,6 +26,11 @@ TOO_MUCH_TEXT = Decision(
 _ERRORS = (
     (r"Request body exceeds", f"its body is over the limit of {MAX_REQUEST_BODY // 10**6} MB"),
     (r"Certificate verify failed: (.*)", r"its certificate is bad (\1); a private CA goes in CORDON_CA_FILE"),
+    (
+        r"refused HTTP CONNECT request: 407",
+        "the upstream proxy wants other credentials in CORDON_UPSTREAM_PROXY",
+    ),
+    (r"refused HTTP CONNECT request: ([0-9]+)", r"the upstream proxy would not connect to it (\1)"),
     (r"Connect call failed", "nothing accepts connections at its address"),
     # What is quoted is the site's own bytes, which may hold a password.
     (r"^(.*?):? ?b?['\"]", r"\1"),
@@ -80,6 +89,12 @@ def decided(flow: http.HTTPFlow, request: Request, decision: Decision, used_tick
         is_navigation=request.is_navigation,
         referrer=flow.request.headers.get("referer"),
         used_ticket=used_ticket,
+        rule=decision.rule,
+        destination=flow.request.headers.get("sec-fetch-dest"),
+        body_size=len(request.body),
+        suggested_read=suggested_read(request)
+        if decision.cause in _UNKNOWN_KIND and not request.is_plain_read
+        else "",
     )
 
 
@@ -102,6 +117,8 @@ def held(
         not_covered_because=policy.explain_unapproved(request),
         fits=[str(rule) for rule in watched if rule.permits(request)],
         suggested_read=suggested_read(request),
+        rule=decision.rule,
+        destination=flow.request.headers.get("sec-fetch-dest"),
         body_start=request.body[:_BODY_START].decode(errors="replace") if request.unparsed else "",
         unseen=_unseen(request),
     )
@@ -114,6 +131,15 @@ def _unseen(request: Request) -> str:
     if request.unparsed:
         digest.update(request.body)
     return digest.hexdigest()
+
+
+def declared_size(flow: http.HTTPFlow) -> int | None:
+    """Of the response's body."""
+    assert flow.response
+    if flow.request.method == "HEAD" or flow.response.status_code in _BODILESS:
+        return 0
+    length = flow.response.headers.get("content-length", "")
+    return int(length) if re.fullmatch("[0-9]{1,15}", length) else None
 
 
 def plain_error(message: str) -> str:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, NoReturn
 from proxy_addons.bridges import DevToolsBridge, serve_file
 from proxy_addons.checkpoint import Checkpoint
 from proxy_addons.credentials import Credentials
+from proxy_addons.detour import Detour
 from proxy_addons.dialer import VettedLoop
 from proxy_addons.echoes import Echoes
 from proxy_addons.engine import Engine
@@ -45,7 +46,7 @@ def run(config: GateConfig, sockets: Sockets) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold passwords.
     with contextlib.suppress(ValueError):  # macOS has no such limit, and an operator's may be lower.
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
-    loop = VettedLoop()
+    loop = VettedLoop(config.proxy)
     loop.run_until_complete(_Gate(config, loop).serve(sockets))
 
 
@@ -65,7 +66,9 @@ class _Gate(logging.Handler):
         await loop.create_unix_connection(lambda: host, sock=sockets.host)
         host.tell(Started(os.getpid()))
         logging.getLogger().handlers = [self]
-        engine.load([Tls(self._config, self._credentials), self._checkpoint, Echoes(self._credentials, host)])
+        tls, echoes = Tls(self._config, self._credentials), Echoes(self._credentials, host)
+        detour = [Detour(self._config.proxy, loop)] if self._config.proxy else []
+        engine.load([tls, self._checkpoint, *detour, echoes])
         loop.set_task_factory(asyncio.eager_task_factory)  # As mitmproxy's own main loop does.
 
         wire = Wire(lambda stream: self._spawn(engine.serve(stream)), self._stop)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Self
 
+from proxy_addons.company_proxy import CompanyProxy
 from proxy_addons.policy import Policy, Rule
 
 MAX_REQUEST_BODY = 250 * 10**6
@@ -17,6 +18,7 @@ class GateConfig:
     signing_key: bytes  # PEM. This run's Chromium trusts certificates with this key, and no others.
     extra_authorities: bytes  # PEM, trusted for sites beside the public ones.
     socket_folder: str
+    proxy: CompanyProxy | None = None
 
 
 # From the gate.
@@ -40,6 +42,10 @@ class Decided:
     is_navigation: bool = False
     referrer: str | None = None
     used_ticket: bool = False
+    rule: str = ""  # The job's rule or site that decided.
+    destination: str | None = None  # What the browser wants it for: a document, a script, an image.
+    body_size: int = 0
+    suggested_read: str = ""  # If it is refused, and is no plain read.
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,8 @@ class Held:
     fits: list[str]  # Which of the watched rules.
     suggested_read: str = ""  # The entry for `reads` that would let it pass.
     body_start: str = ""  # If the body can't be read as fields.
+    rule: str = ""
+    destination: str | None = None
     unseen: str = ""  # A digest of what the site would act on, and `fields` does not show.
 
 
@@ -89,6 +97,17 @@ class Answered:
     was_sent: bool = True
     address: str | None = None
     is_page: bool = False
+    proxy: str | None = None
+    content_type: str | None = None
+    size: int | None = None  # Of the body, if the site declares it.
+
+
+@dataclass(frozen=True)
+class Transferred:
+    """The size of a body that the site did not declare, now that it has ended."""
+
+    request_id: str
+    size: int
 
 
 @dataclass(frozen=True)
@@ -152,5 +171,5 @@ class Protect:
     is_typed: bool = False  # The browser is given the password, so the gate watches where it goes.
 
 
-type FromGate = Started | Decided | Held | Abandoned | Answered | Masked | Stopping
+type FromGate = Started | Decided | Held | Abandoned | Answered | Transferred | Masked | Stopping
 type FromHost = Assign | Ticket | SigningIn | AfterConfirm | Protect

@@ -5,7 +5,7 @@ It is written by hand because the SDK's tool runner runs `finish` after a failed
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,7 @@ async def run_task(
     usage: Usage,
     run_dir: Path,
     opening: str,
+    omit: Collection[str] = (),
     note: str = "",
     captured: Mapping[str, Any] | None = None,
 ) -> Finished:
@@ -55,7 +56,7 @@ async def run_task(
     definitions = calls.definitions()
     budget = Budget(plan.model, plan.limits.cost, usage)
     budget.expect(_TOOLSET_TOKENS + estimate_tokens(len(prompt.SYSTEM + json.dumps(definitions))))
-    transcript = Transcript(run_dir, redact)
+    transcript = Transcript(run_dir, redact, omit)
     transcript.begin(plan.model, prompt.SYSTEM, definitions)
     model = Model(client, plan.model, definitions, budget, record)
     conversation = _Conversation(model, calls, budget, transcript, record, usage)

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ TRANSCRIPT_FORMAT = 1
 
 
 class Transcript:
-    def __init__(self, run_dir: Path, redact: Redact) -> None:
+    def __init__(self, run_dir: Path, redact: Redact, omit: Collection[str] = ()) -> None:
+        self._omit = omit
         self._run_dir, self._redact = run_dir, redact
         self._screenshots = 0
 
@@ -25,7 +27,8 @@ class Transcript:
         try:
             entry = self._redact({"role": role, **fields, "content": [self._stored(b) for b in content]})
             line = json.dumps({"time": datetime.now(UTC).isoformat(timespec="milliseconds"), **entry})
-            _append(self._run_dir / "transcript.jsonl", f"{line}\n".encode())
+            if "transcript" not in self._omit:
+                _append(self._run_dir / "transcript.jsonl", f"{line}\n".encode())
         except OSError as error:
             raise RunEnded(
                 f"The transcript in {self._run_dir} could not be written: {error.strerror}. "
@@ -35,7 +38,7 @@ class Transcript:
     def _stored(self, block: Json) -> Json:
         match block:
             case {"type": "image", "source": source}:
-                return {"type": "image", "file": self._save(source)}
+                return {"type": "image", "file": None if "screenshots" in self._omit else self._save(source)}
             case {"type": "thinking", "thinking": thinking}:
                 return {"type": "thinking", "thinking": thinking}  # Its signature is long and opaque.
             case {"type": "tool_result", "content": list(content)}:

@@ -1,6 +1,8 @@
-"""`audit.jsonl`: one redacted JSON object a line. A run that can't be recorded does not go on."""
+"""`audit.jsonl`: one redacted JSON object a line, in a hash chain. An unrecorded run does not go on."""
 
 import dataclasses
+import fcntl
+import hashlib
 import os
 import threading
 from collections.abc import Iterator, Mapping
@@ -11,8 +13,11 @@ from typing import Any
 
 import orjson
 
+from orchestrator.audit.files import open_private
+from orchestrator.audit.names import is_secret_name
 from orchestrator.audit.redactor import Redactor
 from orchestrator.errors import RunEnded, SetupError
+from proxy_addons.masking import MASK
 
 AUDIT_FILE = "audit.jsonl"
 AUDIT_FORMAT = 1
@@ -26,6 +31,10 @@ _LARGEST_INTEGER = 2**63
 
 # In a page's data these two name secrets. As an event's own fields they are a work item's key or a status.
 _PLAIN_FIELDS = ("key", "code")
+_HASH_OPENS, _HASH_CLOSES = b',"hash":"', b'"}\n'
+_HASH_LENGTH = len(_HASH_OPENS) + 64 + len(_HASH_CLOSES)
+
+type Event = dict[str, Any]
 
 
 class AuditLog:
@@ -33,40 +42,62 @@ class AuditLog:
         self.path = run_dir / AUDIT_FILE
         self._run_id = run_id
         self._redactor = redactor
-        self._seq = 0
+        self.events = 0
+        self.head = run_id  # The last line's hash. The chain starts from the id, so it fits no other run.
         self._failure: str | None = None
+        self._has_ended = False
         self._lock = threading.Lock()
         try:
-            self._file = open(self.path, "xb", buffering=0, opener=_open_private)  # noqa: SIM115
+            self._file = open(self.path, "xb", buffering=0, opener=open_private)  # noqa: SIM115
+            fcntl.flock(self._file, fcntl.LOCK_EX)  # Until the run ends or is killed: see `is_being_written`.
         except OSError as error:
             raise self._fail(error) from error
 
-    def record(self, event: str, /, **fields: Any) -> None:
-        """Appends one event. It is in the file when this returns."""
-        plain = {name: _Bounds(self._redactor).fit(value) for name, value in fields.items()}
-        redacted = self._redactor.value(plain)
-        redacted |= {name: self._redactor.value(plain[name]) for name in _PLAIN_FIELDS if name in plain}
+    def record(self, event: str, /, **fields: Any) -> Event:
+        """Appends one event, and returns its fields as recorded. It is in the file when this returns."""
+        redacted = {name: self._redacted(name, value) for name, value in fields.items() if name != "hash"}
         with self._lock:
             self._check()
-            self._seq += 1
-            header = {"time": datetime.now(UTC), "run_id": self._run_id, "seq": self._seq, "event": event}
-            if self._seq == 1:
+            header = {
+                "time": datetime.now(UTC),
+                "run_id": self._run_id,
+                "seq": self.events + 1,
+                "event": event,
+            }
+            if not self.events:
                 header["format"] = AUDIT_FORMAT
             # The header comes first, and no field can replace a part of it.
-            self._append(orjson.dumps(header | redacted | header, option=orjson.OPT_APPEND_NEWLINE))
+            line, head = chained(self.head, orjson.dumps(header | redacted | header)[:-1])
+            self._append(line)
+            self.events, self.head = self.events + 1, head
+        return redacted
 
     def sync(self) -> None:
         """Makes what was recorded survive a power cut."""
-        self._check()
+        if not self._has_ended:
+            self._check()
         try:
             os.fsync(self._file.fileno())
         except OSError as error:
             raise self._fail(error) from error
 
-    def close(self) -> None:
+    def end(self) -> None:
+        """Takes no more events, so that a log which is whole can be sealed."""
         with self._lock:
-            self._failure = self._failure or f"The audit log {self.path} is closed."
-            self._file.close()
+            if not self._failure:
+                self._failure, self._has_ended = f"The audit log {self.path} is closed.", True
+
+    def close(self) -> None:
+        self.end()
+        self._has_ended = False
+        self._file.close()
+
+    def _redacted(self, name: str, value: Any) -> Any:
+        if value is None or (name not in _PLAIN_FIELDS and is_secret_name(name)):
+            return None if value is None else MASK
+        if isinstance(value, str) and len(value) <= MAX_TEXT and value.isascii():
+            return self._redactor.text(str(value))
+        return self._redactor.value(_Bounds(self._redactor).fit(value))
 
     def _append(self, line: bytes) -> None:
         try:
@@ -88,19 +119,55 @@ class AuditLog:
         return RunEnded(self._failure)
 
 
-def read_audit_log(run_dir: Path) -> Iterator[dict[str, Any]]:
-    """A run's events, in order. A last line with no newline was never acknowledged, and is left out."""
-    path = run_dir / AUDIT_FILE
+def chained(previous: str, body: bytes) -> tuple[bytes, str]:
+    """The line for `body`, a JSON object that lacks its closing brace, and that line's hash."""
+    head = hashlib.sha256(previous.encode() + body).hexdigest()
+    return body + _HASH_OPENS + head.encode() + _HASH_CLOSES, head
+
+
+def hash_after(previous: str, line: bytes) -> str | None:
+    """The hash of `line`, or None if it is not a line that can follow `previous`."""
+    expected, head = chained(previous, line[:-_HASH_LENGTH])
+    return head if line == expected else None
+
+
+def is_being_written(run_dir: Path) -> bool:
     try:
-        with path.open("rb") as lines:
-            for number, line in enumerate(lines, 1):
-                if line.endswith(b"\n"):
-                    yield _parse(line, path, number)
+        with (run_dir / AUDIT_FILE).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError as error:
-        raise SetupError(f"Can't read the audit log {path}: {error.strerror}.") from error
+        return isinstance(error, BlockingIOError)
+    return False
 
 
-def _parse(line: bytes, path: Path, number: int) -> dict[str, Any]:
+class LogReader:
+    """Reads a log that may still grow."""
+
+    def __init__(self, run_dir: Path) -> None:
+        self._path = run_dir / AUDIT_FILE
+        self._offset = self._lines = 0
+
+    def new_events(self) -> Iterator[Event]:
+        """A last line with no newline was never acknowledged, and is left out."""
+        try:
+            with self._path.open("rb") as lines:
+                lines.seek(self._offset)
+                for line in lines:
+                    if not line.endswith(b"\n"):
+                        return
+                    self._offset += len(line)
+                    self._lines += 1
+                    yield _parse(line, self._path, self._lines)
+        except OSError as error:
+            raise SetupError(f"Can't read the audit log {self._path}: {error.strerror}.") from error
+
+
+def read_audit_log(run_dir: Path) -> Iterator[Event]:
+    """A run's events, in order."""
+    return LogReader(run_dir).new_events()
+
+
+def _parse(line: bytes, path: Path, number: int) -> Event:
     try:
         event = orjson.loads(line)
     except orjson.JSONDecodeError:
@@ -172,7 +239,3 @@ def _describe(value: object) -> str:
         return str(value)
     except Exception:
         return f"<{type(value).__name__}>"
-
-
-def _open_private(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_APPEND, 0o600)

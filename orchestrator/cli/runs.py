@@ -102,12 +102,14 @@ def prune(older_than: str) -> None:
 
     The ledger keeps every key that must not run again. A run that still needs a person is kept whole.
     """
+    from orchestrator.audit import Archive
     from orchestrator.job.quantities import parse_duration
     from orchestrator.store import pruning
 
     age = min(parse_flag("--older-than", parse_duration, [older_than]), time.time())
     before = datetime.now(UTC) - timedelta(seconds=age)
-    pruned = pruning.prune(open_store(), settings_from().home / "runs", before)
+    archive = Archive(settings_from())
+    pruned = pruning.prune(open_store(), archive.runs, before, archive.prune)
     print_table(
         [
             ("Folders removed", str(pruned.folders)),

@@ -9,7 +9,7 @@ from orchestrator.job.node import Node
 type ActionRule = Literal["allow", "confirm", "deny"]
 
 CATEGORIES = ("navigate", "read", "click", "type", "drag", "download", "upload", "script")
-_LOOSE_TO_STRICT: tuple[ActionRule, ...] = get_args(ActionRule.__value__)
+LOOSE_TO_STRICT: tuple[ActionRule, ...] = get_args(ActionRule.__value__)
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def rule_for(category: str, job: Actions, site: Actions) -> ActionRule:
         return site.listed[category]
     if by_job:
         # A site's default may tighten what the job names, but to loosen it the site must name it too.
-        return max(by_job, site.default or by_job, key=_LOOSE_TO_STRICT.index)
+        return max(by_job, site.default or by_job, key=LOOSE_TO_STRICT.index)
     return "deny" if category == "script" else site.default or job.default or "allow"
 
 
@@ -39,7 +39,7 @@ def read_actions(node: Node) -> Actions:
             raise item.problem(f"'{category}' is under both `{listed[category]}` and `{item.key}`. Keep one.")
 
     found = node.fields(
-        default=lambda child: child.one_of(_LOOSE_TO_STRICT, "default"),
-        **dict.fromkeys(_LOOSE_TO_STRICT, lambda child: child.items(add)),
+        default=lambda child: child.one_of(LOOSE_TO_STRICT, "default"),
+        **dict.fromkeys(LOOSE_TO_STRICT, lambda child: child.items(add)),
     )
     return Actions(found.get("default"), listed)

@@ -1,7 +1,7 @@
 """A job as its file states it, and how it becomes the plan of one run."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from os import PathLike
@@ -12,6 +12,8 @@ from zoneinfo import ZoneInfo
 from orchestrator.errors import SetupError
 from orchestrator.job import sections
 from orchestrator.job.actions import Actions
+from orchestrator.job.capping import capped, check_folders
+from orchestrator.job.ceiling import Ceiling, load_ceilings
 from orchestrator.job.checks import VerificationTemplate, build_check
 from orchestrator.job.contract import Contract
 from orchestrator.job.document import parse_document, read_file
@@ -98,7 +100,22 @@ class Job:
         rules = (rule for site in self.sites for rules in site.rules.values() for rule in rules)
         return [rule for rule in rules if not rule.names <= known]
 
+    def under(self, ceilings: Sequence[Ceiling], settings: "Settings") -> "Job":
+        """This job with its defaults lowered to the ceilings. Raises `JobError` if it asks for more."""
+        job: Job = self
+        for ceiling in ceilings:
+            job = capped(job, ceiling, settings)
+        return job
+
     def plan(self, settings: "Settings", run_id: str) -> Plan:
+        """Every run begins here, so this is where the operator's ceilings hold."""
+        ceilings = load_ceilings(settings)
+        plan = self.under(ceilings, settings)._plan(settings, run_id, ceilings)
+        for ceiling in ceilings:
+            check_folders(self, plan, ceiling)
+        return plan
+
+    def _plan(self, settings: "Settings", run_id: str, ceilings: Sequence[Ceiling]) -> Plan:
         inputs = self._known_inputs()
         if missing := [self.inputs[name] for name in self.inputs if name not in inputs]:
             raise JobError(*(str(declared.problem("is missing.")) for declared in missing))
@@ -113,6 +130,8 @@ class Job:
         return Plan(
             name=self.identity,
             path=self.path,
+            source=self.source,
+            ceilings={str(ceiling.path): ceiling.sha256 for ceiling in ceilings},
             task=self.task.fill(values) if self.task else None,
             start=start,
             base_url=base_url,

@@ -19,6 +19,8 @@ from proxy_addons.policy import Access, Policy, PolicyError, SitePattern, parse_
 class Plan:
     name: str
     path: Path
+    source: str  # The job file's text.
+    ceilings: Mapping[str, str]  # The checksum of each that applied, by its path.
     task: str | None
     start: str | None
     base_url: str | None  # `start`, else the root of the only site.

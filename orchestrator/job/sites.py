@@ -58,16 +58,16 @@ def _read_site(node: Node, scope: Scope) -> SiteTemplate:
     found: dict[str, Any] = (
         node.fields(
             "access",
-            access=_read_access,
+            access=read_access,
             paths=lambda child: child.some(_read_path),
             graphql=lambda child: child.items(_read_path),
             websockets=lambda child: child.items(_read_path),
-            addresses=lambda child: child.items(lambda item: item.parse(_parse_network)),
+            addresses=lambda child: child.items(lambda item: item.parse(parse_network)),
             actions=read_actions,
             **dict.fromkeys(_RULE_KEYS, read_rules),
         )
         if node.is_mapping
-        else {"access": _read_access(node)}
+        else {"access": read_access(node)}
     )
     rules = {key: found.pop(key) for key in _RULE_KEYS if key in found}
     actions = found.pop("actions", Actions())
@@ -79,7 +79,7 @@ def _read_site(node: Node, scope: Scope) -> SiteTemplate:
     return site
 
 
-def _read_access(node: Node) -> Access:
+def read_access(node: Node) -> Access:
     if node.is_empty:
         raise node.problem(f"{quote(node.key)} needs an access after ': '. Choose from: {', '.join(Access)}.")
     return Access(node.one_of(list(Access), "access"))
@@ -90,7 +90,7 @@ def _read_path(node: Node) -> PathPattern:
     return node.parse(PathPattern.parse)
 
 
-def _parse_network(text: str) -> IPv4Network | IPv6Network:
+def parse_network(text: str) -> IPv4Network | IPv6Network:
     try:
         return ip_network(text)
     except ValueError:

@@ -121,7 +121,7 @@ class Sandbox:
 
     def _launch(self, link: socket.socket, progress: Progress) -> None:
         key = ec.generate_private_key(ec.SECP256R1())
-        config = GateConfig(_pem(key), _authorities(self._settings), str(self._sockets))
+        config = GateConfig(_pem(key), _authorities(self._settings), str(self._sockets), self._settings.proxy)
         with engine.explained("start the browser's container"):
             api = engine.connect()
             arguments = (

@@ -3,20 +3,24 @@
 import asyncio
 import contextlib
 import functools
+import hashlib
 import secrets
+import socket
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from orchestrator.audit import AuditLog, Redactor
+from orchestrator.audit import Archive, Redactor
 from orchestrator.errors import RunEnded, SetupError
 from orchestrator.job import Plan
+from orchestrator.job.wording import site_as_json
 from orchestrator.outcome import Outcome, Write
 from orchestrator.settings import Settings
 from orchestrator.text import shorten
-from proxy_addons.messages import Held
+from proxy_addons.messages import Answered, Decided, Held
 
 if TYPE_CHECKING:
     from orchestrator.store import Store
@@ -28,6 +32,8 @@ _MAX_FIELDS = 1500
 _MAX_FIELD_TEXT = 2000
 _MAX_TEXT_OF_FIELDS = 180_000
 
+_OF_ANSWER = ("status", "error", "proxy", "content_type", "size")
+
 
 def new_run_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
@@ -38,27 +44,26 @@ class Record:
         self, run_id: str, settings: Settings, watcher: Watcher | None, on_failure: Callable[[RunEnded], None]
     ) -> None:
         self.run_id = run_id
-        self.run_dir = settings.ensure_home() / "runs" / run_id
-        self.redactor = Redactor()
+        self.redactor = Redactor(settings.redact)
         self._settings = settings
         self._watcher = watcher
         self._on_failure = on_failure
         self._is_in_store = False
-        try:
-            self.run_dir.parent.mkdir(mode=0o700, exist_ok=True)
-            self.run_dir.mkdir(mode=0o700)
-            self._log = AuditLog(self.run_dir, run_id, self.redactor)
-        except (OSError, RunEnded) as error:
-            raise SetupError(f"Can't keep a record of the run: {error}. Check CORDON_HOME.") from error
+        self._call: int | None = None
+        self._archive = Archive(settings)
+        self._log = self._archive.open_run(run_id, self.redactor)
+        self.run_dir = self._log.path.parent
+        if settings.proxy and settings.proxy.password:
+            self.redactor.add_secret(settings.proxy.password)
 
     def add(self, event: str, /, **fields: Any) -> None:
         try:
-            self._log.record(event, **fields)
+            recorded = self._log.record(event, **fields)
         except RunEnded as failure:
             self._on_failure(failure)
             raise
         if self._watcher:
-            self._watcher(event, self.redactor.value(fields))
+            self._watcher(event, recorded)
 
     def tell_watcher(self, text: str) -> None:
         if self._watcher:
@@ -72,9 +77,8 @@ class Record:
             "inputs": plan.inputs,
             "dry_run": dry_run,
         }
-        self.add(
-            "run_started", **details, image=image, sites=[str(site.pattern) for site in plan.policy.sites]
-        )
+        self.redactor.withhold(plan.inputs)
+        self.add("run_started", **details, work=work, image=image, **_set_up(plan, self._settings))
         refusal = await self.in_store(
             lambda store: store.begin_run(self.run_id, **details, run_dir=self.run_dir, work=work)
         )
@@ -82,16 +86,45 @@ class Record:
             raise RunEnded(refusal.reason, refusal.status)
         self._is_in_store = True
 
-    async def finish(self, outcome: Outcome) -> None:
-        """Keeps the outcome wherever that is still possible. A run with no ending counts as killed."""
+    async def finish(self, outcome: Outcome) -> Outcome:
+        """Keeps and seals the outcome as far as that is possible. A run with no ending counts as killed."""
         with contextlib.suppress(RunEnded):
             self.add("run_ended", status=outcome.status, reason=outcome.reason, usage=vars(outcome.usage))
-        self._log.close()
-        with contextlib.suppress(OSError):
-            (self.run_dir / "result.json").write_text(outcome.to_json() + "\n", "utf-8")
+        self._log.end()
+        with contextlib.suppress(SetupError), contextlib.closing(self._log):
+            outcome = await asyncio.to_thread(self._archive.seal, self._log, outcome)
         if self._is_in_store:
             with contextlib.suppress(RunEnded, SetupError):
                 await self.in_store(lambda store: store.finish_run(outcome))
+        return outcome
+
+    def note_call(self, category: str, description: str, url: str) -> None:
+        """The requests that follow are put down to this tool call or step."""
+        self.add("call", category=category, action=description, url=url)
+        self._call = self._log.events
+
+    def note_request(self, request: Decided | Held, decision: str) -> None:
+        where_known = {
+            "rule": request.rule,
+            "call": self._call,
+            "destination": request.destination,
+            "size": request.body_size,
+            "suggested_read": request.suggested_read,
+        }
+        self.add(
+            "request",
+            request_id=request.request_id,
+            method=request.method,
+            url=request.url,
+            decision=decision,
+            reason=request.reason,
+            cause=request.cause,
+            **{name: value for name, value in where_known.items() if value},
+        )
+
+    def note_answer(self, answer: Answered) -> None:
+        known = {name: value for name in _OF_ANSWER if (value := getattr(answer, name)) is not None}
+        self.add("response", request_id=answer.request_id, address=answer.address, **known)
 
     # The write desk's books.
 
@@ -133,6 +166,32 @@ class Record:
 
     async def in_store[T](self, work: Callable[["Store"], T]) -> T:
         return await asyncio.to_thread(lambda: work(_store(self._settings.home, self._settings.database_url)))
+
+
+def _set_up(plan: Plan, settings: Settings) -> dict[str, object]:
+    """What an auditor needs to tell what the run was allowed to do."""
+    return {
+        "cordon": _version(),
+        "host": socket.gethostname(),
+        "model": plan.model if plan.task else None,
+        "job_file": plan.path,
+        "job_sha256": hashlib.sha256(plan.source.encode(errors="replace")).hexdigest(),
+        "job_lines": plan.source.splitlines(),
+        "sites": [str(site.pattern) for site in plan.policy.sites],
+        "policy": [site_as_json(site) for site in plan.policy.sites],
+        "credentials": plan.credentials,
+        "limits": vars(plan.limits),
+        "ceilings": [{"path": path, "sha256": digest} for path, digest in plan.ceilings.items()],
+        "resolve": [f"{name}={address}" for name, address in plan.policy.resolve.items()],
+        "local": sorted(plan.policy.local_ports),
+        "upstream_proxy": settings.proxy and str(settings.proxy),
+        "omitted": sorted(settings.omit),
+    }
+
+
+@functools.cache
+def _version() -> str:
+    return version("cordon-browser")
 
 
 @functools.lru_cache(maxsize=8)

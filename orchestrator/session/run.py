@@ -1,15 +1,14 @@
 """Does a job's work in a session: by its steps or its routine if it has any, else with Claude."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from orchestrator import agent
-from orchestrator.agent import Finished, HostTool
+from orchestrator.agent import Finished
 from orchestrator.approval.case import was_accepted
-from orchestrator.browser.driver import Driver
 from orchestrator.errors import ActionError, CordonError, RunEnded, SetupError, Status
 from orchestrator.job import Job
 from orchestrator.job.steps import SignIn, Step
@@ -105,7 +104,7 @@ class Run:
         finally:
             loading.cancel()
         if not self._learns:
-            return await self._ask_claude(client, opening, self.session.driver, {})
+            return await self._ask_claude(client, opening)
         from orchestrator.session.lesson import Lesson
 
         return await self._learn_from_claude(client, opening, Lesson(self._job, self.session, self._guard))
@@ -154,38 +153,29 @@ class Run:
         return await self._learn_from_claude(client, opening, lesson)
 
     async def _learn_from_claude(self, client: Any, opening: str, lesson: "Lesson") -> Finished:
-        finished = await self._ask_claude(
-            client, opening, lesson.recorder, lesson.captured, lesson.note, lesson.tools(), lesson.pointed
-        )
+        finished = await self._ask_claude(client, opening, lesson)
         if not await self._has_succeeded():
             return finished
         self.routine, news = await lesson.conclude(finished.result)
         self.session.record.add("routine_learned", path=self.routine and str(self.routine), text=news)
         return Finished(finished.result, f"{finished.summary}\n{news}")
 
-    async def _ask_claude(
-        self,
-        client: Any,
-        opening: str,
-        driver: Driver,
-        captured: dict[str, Any],
-        note: str = "",
-        more_tools: Sequence[HostTool] = (),
-        pointed: dict[str, Any] | None = None,
-    ) -> Finished:
+    async def _ask_claude(self, client: Any, opening: str, lesson: "Lesson | None" = None) -> Finished:
         from orchestrator.browser.toolset import BrowserToolset
         from orchestrator.session.capture_tools import CaptureTools
         from orchestrator.session.tools import host_tools
 
         session = self.session
+        driver, captured = (lesson.recorder, lesson.captured) if lesson else (session.driver, {})
+        pointed = lesson.recorder.trail.pointed if lesson else {}
         capture = CaptureTools(driver, StepRunner(session.plan, driver, session.sign_in), captured, pointed)
-        tools = {tool.name: tool for tool in (*host_tools(session.plan, lambda: session), *capture.tools(), *more_tools)}
+        tools = [*host_tools(session), *capture.tools()]
         try:
             return await agent.run_task(
                 session.plan,
                 client=client,
                 toolset=BrowserToolset(driver),
-                tools=list(tools.values()),
+                tools=lesson.tools(tools) if lesson else tools,
                 verify=self._failed_checks,
                 record=session.record.add,
                 redact=session.record.redactor.value,
@@ -193,7 +183,7 @@ class Run:
                 run_dir=session.run_dir,
                 omit=session.options.settings.omit,
                 opening=opening,
-                note=note,
+                note=lesson.note if lesson else "",
                 captured=captured,
             )
         except agent.GaveUp as ending:

@@ -66,9 +66,9 @@ class Session:
         self.cause: CordonError | None = None  # What cut it short, once it is closed.
         self.record = Record(self.run_id, options.settings, options.watcher, self._stop_everything)
         self.run_dir = self.record.run_dir
-        self._run_clock, action_clock = Clock(), Clock()
+        self.run_clock, action_clock = Clock(), Clock()
         self.approver = options.approver and UnhurriedApprover(
-            options.approver, [self._run_clock, action_clock]
+            options.approver, [self.run_clock, action_clock]
         )
         self.traffic = Traffic(
             plan, self.record, self.approver, action_clock, dry_run=options.dry_run, end_run=self.ending.end
@@ -99,6 +99,12 @@ class Session:
 
         return BrowserToolset(self.driver)
 
+    @property
+    def chromium(self) -> str:
+        """The browser's version."""
+        browser = self.driver.stage.tabs.active.page.context.browser
+        return browser.version if browser else ""
+
     async def start(self) -> None:
         NURSERY.start()
         playwright = shared_playwright()
@@ -126,6 +132,7 @@ class Session:
             raise RunEnded(
                 f"The browser did not start within {START_LIMIT:.0f} s. Try `cordon doctor`."
             ) from None
+        self.record.add("browser_started", chromium=self.chromium)
         self._guard(self._watch_time())
         self._guard(self._watch_for_cancel())
         await self.logins.prepare(self.driver, self.oversight, self.traffic, self.approver)
@@ -141,10 +148,13 @@ class Session:
         return await self.logins.sign_in(credential)
 
     async def save_screenshot(self, name: str) -> Path | None:
-        """None if the browser can't take one."""
+        """None if the browser can't take one, or the operator keeps none."""
+        if "screenshots" in self.options.settings.omit:
+            return None
         with contextlib.suppress(CordonError, OSError):  # A TimeoutError is an OSError.
             image = await asyncio.wait_for(self.driver.screenshot(), _CHORE_LIMIT)
             path = self.run_dir / f"{name}.png"
+            path.touch(mode=0o600)
             path.write_bytes(base64.b64decode(image))
             return path
         return None
@@ -178,7 +188,7 @@ class Session:
         self.ending.end(RunEnded("The session is closed."))
         cause = await self._offer_late_approval(cause)
         self.cause, self.outcome = cause, self._outcome(cause, result, summary)
-        await self.record.finish(self.outcome)
+        self.outcome = await self.record.finish(self.outcome)
         return self.outcome
 
     async def _cause(self, error: BaseException | None) -> CordonError | None:
@@ -246,7 +256,7 @@ class Session:
     async def _watch_time(self) -> None:
         limit = self.plan.limits.time
         with contextlib.suppress(TimeoutError):
-            async with self._run_clock.timeout(limit):
+            async with self.run_clock.timeout(limit):
                 await asyncio.Event().wait()
         self.ending.end(RunEnded(f"The run reached its time limit of {limit:g} s. Raise `limits.time`."))
 

@@ -5,7 +5,6 @@ import uuid
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
-from typing import Any
 
 from orchestrator.approval.approval import Approver
 from orchestrator.approval.case import Case
@@ -18,7 +17,7 @@ from orchestrator.outcome import WriteState
 from orchestrator.session.attribution import ActionTraffic
 from orchestrator.session.notices import Notices, brief
 from orchestrator.session.record import Record
-from proxy_addons.messages import Abandoned, Answered, Decided, FromGate, Held, Masked
+from proxy_addons.messages import Abandoned, Answered, Decided, FromGate, Held, Masked, Transferred
 from proxy_addons.policy import Cause, Verdict
 
 _REFUSED_WRITES = frozenset({Cause.READ_ONLY, Cause.CONFIRM_RULE, Cause.AFTER_CONFIRM, Cause.SIGN_IN})
@@ -68,6 +67,8 @@ class Traffic:
                 self.desk.abandon(message.request_id)
             case Answered():
                 self._answered(message)
+            case Transferred():
+                self._record.add("transfer", request_id=message.request_id, size=message.size)
             case Masked():
                 self.has_masked = True
                 self._record.add("masked", url=message.url)
@@ -96,7 +97,7 @@ class Traffic:
                 )
 
     def refused_on_host(self, url: str, reason: str) -> None:
-        self._record_request(
+        self._record.note_request(
             Decided(str(uuid.uuid4()), "GET", url, Verdict.BLOCKED, "host", reason), Verdict.BLOCKED
         )
         self._count_blocked("GET", url, reason)
@@ -105,7 +106,7 @@ class Traffic:
         return self._failures.get(url.partition("#")[0])
 
     def _decided(self, request: Decided) -> None:
-        self._record_request(request, request.verdict)
+        self._record.note_request(request, request.verdict)
         self._failures.pop(request.url, None)
         if self._action and request.is_navigation:
             self._action.note_navigation(is_write=False)
@@ -124,7 +125,7 @@ class Traffic:
             self._refused_in_background(request, url, request.reason)
 
     def _held(self, request: Held) -> object:
-        self._record_request(request, Verdict.HELD)
+        self._record.note_request(request, Verdict.HELD)
         self._failures.pop(request.url, None)
         action = self._cause_of(request)
         if action and request.is_navigation:
@@ -147,8 +148,7 @@ class Traffic:
 
     def _answered(self, answer: Answered) -> None:
         self.desk.answered(answer)
-        details: dict[str, Any] = {"status": answer.status} if answer.status else {"error": answer.error}
-        self._record.add("response", request_id=answer.request_id, **details, address=answer.address)
+        self._record.note_answer(answer)
         if answer.error:
             self._remember_failure(answer.url, answer.error)
         if answer.is_page and self._action:
@@ -181,17 +181,6 @@ class Traffic:
         if not self._action or self.sign_in_listener:
             return None
         return self._action if self._action.may_have_caused(request) else None
-
-    def _record_request(self, request: Decided | Held, decision: str) -> None:
-        self._record.add(
-            "request",
-            request_id=request.request_id,
-            method=request.method,
-            url=request.url,
-            decision=decision,
-            reason=request.reason,
-            cause=request.cause,
-        )
 
     def _count_blocked(self, method: str, url: str, reason: str) -> str:
         url = self._record.redactor.url(url)

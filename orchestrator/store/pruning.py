@@ -1,6 +1,6 @@
 """Removes old runs, and never what keeps a write from leaving twice."""
 
-import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import batched
@@ -22,7 +22,7 @@ class Pruned:
     unsettled: int
 
 
-def prune(store: Store, folders: Path, before: datetime) -> Pruned:
+def prune(store: Store, folders: Path, before: datetime, remove: Callable[[Path], None]) -> Pruned:
     """Only folders within `folders` are removed: another machine's are its own to prune."""
     is_asking = runs.c.id.in_(sa.select(approvals.c.id).where(approvals.c.state.in_(OPEN_STATES)))
     columns = (runs.c.id, runs.c.status, runs.c.resolution, runs.c.may_block, is_asking.label("is_asking"))
@@ -38,7 +38,7 @@ def prune(store: Store, folders: Path, before: datetime) -> Pruned:
             db.execute(runs.delete().where(runs.c.id.in_(free)))
     with store.transaction(SetupError) as db:
         db.execute(batches.delete().where(batches.c.since < before, batches.c.stop_status.is_not(None)))
-    removed = _remove_folders(folders, {run.id for run in known}, {run.id for run in settled}, before)
+    removed = _remove_folders(folders, {run.id for run in known}, {run.id for run in settled}, before, remove)
     unsettled = sum(run.is_old for run in known) - len(settled)
     return Pruned(removed, len(forgotten), len(settled) - len(forgotten), unsettled)
 
@@ -50,14 +50,16 @@ def _is_settled(run: sa.Row[*tuple[object, ...]], store: Store) -> bool:
     return bool(not run.may_block or run.resolution or run.status == Status.SUCCEEDED)
 
 
-def _remove_folders(folders: Path, known: set[str], settled: set[str], before: datetime) -> int:
+def _remove_folders(
+    folders: Path, known: set[str], settled: set[str], before: datetime, remove: Callable[[Path], None]
+) -> int:
     removed = 0
     try:
         for folder in folders.glob("????????-??????-*/"):
             # Another machine's prune may have forgotten the run.
             is_stray = folder.name not in known and folder.stat().st_mtime < before.timestamp()
             if is_stray or folder.name in settled:
-                shutil.rmtree(folder)
+                remove(folder)
                 removed += 1
     except OSError as error:
         raise SetupError(f"Can't remove a run's folder: {error}. Check its permissions.") from None

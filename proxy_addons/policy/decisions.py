@@ -1,6 +1,6 @@
 """What the policy answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 
@@ -36,15 +36,16 @@ class Decision:
     verdict: Verdict
     cause: Cause
     reason: str
+    rule: str = field(default="", compare=False)  # The job's rule that decided, if one did.
 
     @property
     def allowed(self) -> bool:
         return self.verdict is Verdict.ALLOWED
 
 
-def allowed(reason: str, cause: Cause = Cause.READ) -> Decision:
-    return Decision(Verdict.ALLOWED, cause, reason)
+def allowed(reason: str, cause: Cause = Cause.READ, rule: str = "") -> Decision:
+    return Decision(Verdict.ALLOWED, cause, reason, rule)
 
 
-def blocked(cause: Cause, reason: str) -> Decision:
-    return Decision(Verdict.BLOCKED, cause, reason)
+def blocked(cause: Cause, reason: str, rule: str = "") -> Decision:
+    return Decision(Verdict.BLOCKED, cause, reason, rule)

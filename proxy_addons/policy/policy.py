@@ -118,7 +118,8 @@ class Policy:
         site = self._admit(request)
         if isinstance(site, Decision):
             return site
-        return site.decide(request, signing_in=signing_in, after_confirm=after_confirm)
+        decision = site.decide(request, signing_in=signing_in, after_confirm=after_confirm)
+        return decision if decision.rule else replace(decision, rule=f"{site.access} {site.pattern}")
 
     def standing_approvals(self, request: Request) -> tuple[Rule, ...]:
         """The `allow` rules that cover a held request. The caller counts their `times`."""

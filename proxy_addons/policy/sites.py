@@ -1,6 +1,6 @@
 """One site of a job, and what it makes of a request that is addressed to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
 from proxy_addons.policy.addresses import Network
@@ -59,12 +59,12 @@ class Site:
     def decide(self, request: Request, *, signing_in: bool, after_confirm: bool) -> Decision:
         for rule in self.block:
             if rule.catches(request):
-                return blocked(Cause.BLOCK_RULE, f"it matches the `block` rule {rule}")
+                return blocked(Cause.BLOCK_RULE, f"it matches the `block` rule {rule}", f"block {rule}")
         if request.is_websocket and not _any_permits(self.websockets, request):
             remedy = f"add `websockets: [{_path(request)}]` to {self.pattern}"
             return blocked(Cause.WEBSOCKET, f"a WebSocket's frames cannot be reviewed; to open it, {remedy}")
-        if signing_in and any(rule.permits(request) for rule in self.sign_in):
-            return allowed("part of signing in", Cause.SIGN_IN)
+        if signing_in and (step := next((rule for rule in self.sign_in if rule.permits(request)), None)):
+            return allowed("part of signing in", Cause.SIGN_IN, f"sign_in {step}")
         if self.paths and not _any_permits(self.paths, request):
             return blocked(Cause.PATH, f"{_path(request)} is not among the `paths` of {self.pattern}")
         if self.access == Access.ASSETS and not _is_asset(request):
@@ -78,11 +78,12 @@ class Site:
     def _read_or_write(self, request: Request, after_confirm: bool) -> Decision:
         for rule in self.confirm:
             if rule.catches(request):
-                return self._write(Cause.CONFIRM_RULE, f"the `confirm` rule {rule} makes it a write")
+                write = self._write(Cause.CONFIRM_RULE, f"the `confirm` rule {rule} makes it a write")
+                return replace(write, rule=f"confirm {rule}")
         if after_confirm and self.access != Access.ASSETS and not _is_static(request):
             return self._write(Cause.AFTER_CONFIRM, "it follows a confirm() dialog, which makes it a write")
         if self._is_read(request):
-            return _READ
+            return _READ if request.is_plain_read else replace(_READ, rule=self._read_rule(request))
         if self.access == Access.WRITE:
             return Decision(Verdict.HELD, Cause.WRITE, "a write needs approval")
         return blocked(Cause.READ_ONLY, f"a write to {self.pattern}, which is read-only; {_remedy(request)}")
@@ -95,6 +96,11 @@ class Site:
             or (_any_permits(self.graphql, request) and is_graphql_read(request))
             or (bool(self.marked_reads) and request.fingerprint in self.marked_reads)
         )
+
+    def _read_rule(self, request: Request) -> str:
+        if rule := next((rule for rule in self.reads if rule.permits(request)), None):
+            return f"reads {rule}"
+        return "marked as a read" if request.fingerprint in self.marked_reads else "graphql"
 
     def _is_graphql_call(self, request: Request) -> bool:
         """Some servers run a mutation from a GET. A CORS preflight repeats the URL but runs nothing."""

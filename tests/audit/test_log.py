@@ -32,6 +32,7 @@ def test_an_event_is_in_a_private_file_when_record_returns(log):
     log.record("usage", input_tokens=7, seq=99, event="forged", password="x")
     first, second = events(log)
     assert datetime.fromisoformat(first.pop("time")).tzinfo == UTC
+    assert len(first.pop("hash")) == len(second.pop("hash")) == 64
     assert first == {
         "run_id": "run-1",
         "seq": 1,

@@ -1,0 +1,165 @@
+"""A request with all that became of it, joined from a log's events. No I/O."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from orchestrator.audit.log import Event
+from orchestrator.errors import SetupError
+from orchestrator.outcome import WriteState
+from proxy_addons.policy import PolicyError, Url, Verdict, parse_url
+
+_OF_REQUEST = ("time", "run_id", "seq", "request_id", "method", "url", "decision", "reason")
+_OPTIONAL = ("cause", "rule", "destination", "suggested_read")
+_OF_RESPONSE = ("status", "error", "address", "proxy", "content_type")
+_NO_URL = Url("", "", "", 0, "", "")
+
+
+@dataclass(slots=True)
+class Exchange:
+    time: str
+    run_id: str
+    seq: int
+    request_id: str
+    method: str
+    url: str
+    decision: str
+    reason: str
+    cause: str | None = None
+    rule: str | None = None
+    destination: str | None = None
+    suggested_read: str | None = None
+    job: str = ""
+    call: str | None = None
+    request_size: int = 0
+    # For a held request:
+    approval: str | None = None
+    approver: str | None = None
+    fields: list[list[str]] = field(default_factory=list)
+    state: str | None = None
+    # For one that was let through:
+    answered_at: str | None = None
+    status: int | None = None
+    error: str | None = None
+    address: str | None = None
+    proxy: str | None = None
+    content_type: str | None = None
+    response_size: int | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.run_id}:{self.seq}"
+
+    @property
+    def parts(self) -> Url:
+        try:
+            return parse_url(self.url)
+        except PolicyError:
+            return _NO_URL
+
+    @property
+    def was_let_through(self) -> bool:
+        if self.decision != Verdict.HELD:
+            return self.decision == Verdict.ALLOWED
+        return self.approval == "read" or bool(self.state and WriteState(self.state).has_left)
+
+    @property
+    def outcome(self) -> str:
+        """One word for what became of it."""
+        if self.decision != Verdict.HELD:
+            return self.decision
+        if self.approval == "read":
+            return Verdict.ALLOWED
+        if self.state in (WriteState.SENDING, WriteState.UNCERTAIN):
+            return WriteState.UNCERTAIN
+        if self.state == WriteState.ANSWERED:
+            return "sent"
+        if self.approval == WriteState.APPROVED:
+            return WriteState.UNSENT
+        return self.approval or "unanswered"
+
+    @property
+    def milliseconds(self) -> float | None:
+        """Until the answer began, with any wait for an approval."""
+        if not self.answered_at:
+            return None
+        took = datetime.fromisoformat(self.answered_at) - datetime.fromisoformat(self.time)
+        return max(round(took.total_seconds() * 1000, 3), 0)
+
+    def as_json(self) -> dict[str, Any]:
+        named = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return {"id": self.id, "host": self.parts.host, "outcome": self.outcome, **named}
+
+
+class Joiner:
+    """Takes one run's events in order. The same events always give the same exchanges in the same order."""
+
+    def __init__(self) -> None:
+        self._job = ""
+        self._calls: dict[int, str] = {}
+        self._open: dict[str, Exchange] = {}
+
+    def finished(self, events: Iterable[Event]) -> Iterator[Exchange]:
+        """Each exchange as soon as no more can be said of it."""
+        for event in events:
+            try:
+                if (exchange := self._take(event)) and _is_finished(exchange):
+                    yield self._open.pop(exchange.request_id)
+            except (KeyError, TypeError, ValueError):
+                raise SetupError(
+                    f"Event {event.get('seq')} of run {event.get('run_id')} is damaged. "
+                    "`cordon audit verify` tells more."
+                ) from None
+
+    def rest(self) -> list[Exchange]:
+        """Those that the run's end cut short."""
+        return list(self._open.values())
+
+    def _take(self, event: Event) -> Exchange | None:
+        kind = event["event"]
+        if kind == "request":
+            exchange = self._open[event["request_id"]] = Exchange(
+                *[event[name] for name in _OF_REQUEST], *map(event.get, _OPTIONAL)
+            )
+            exchange.job, exchange.request_size = self._job, event.get("size", 0)
+            exchange.call = self._calls.get(event.get("call", 0))
+            return exchange
+        if kind == "run_started":
+            self._job = event["job"]
+        elif kind == "call":
+            self._calls[event["seq"]] = event["action"]
+        elif known := self._open.get(event.get("request_id", "")):
+            _update(known, kind, event)
+            return known
+        return None
+
+
+def exchanges_of(events: Iterable[Event]) -> list[Exchange]:
+    """Those of a whole log, in the order of their requests."""
+    joiner = Joiner()
+    return sorted([*joiner.finished(events), *joiner.rest()], key=lambda exchange: exchange.seq)
+
+
+def _update(exchange: Exchange, kind: str, event: Event) -> None:
+    if kind == "response":
+        exchange.answered_at, exchange.response_size = event["time"], event.get("size")
+        for name in _OF_RESPONSE:
+            setattr(exchange, name, event.get(name))
+    elif kind == "transfer":
+        exchange.response_size = event["size"]
+    elif kind == "approval":
+        exchange.approval, exchange.approver = event["decision"], event["approver"]
+        exchange.fields = event["fields"]
+        exchange.rule, exchange.reason = event["rule"] or exchange.rule, event["reason"] or exchange.reason
+    elif kind == "write":
+        exchange.state, exchange.reason = WriteState(event["state"]), event.get("reason") or exchange.reason
+
+
+def _is_finished(exchange: Exchange) -> bool:
+    if exchange.decision == Verdict.HELD:
+        if exchange.approval is None:
+            return False
+        if exchange.approval == WriteState.APPROVED and exchange.state in (None, WriteState.SENDING):
+            return False
+    return not exchange.was_let_through or bool(exchange.error) or exchange.response_size is not None

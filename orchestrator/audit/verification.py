@@ -1,0 +1,202 @@
+"""Whether the record is as it was written. It needs the files and the public key, and nothing else."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from orchestrator.audit import seals
+from orchestrator.audit.archive import RESULT_FILE, SEAL_FILE, Archive, evidence
+from orchestrator.audit.files import checksum
+from orchestrator.audit.log import AUDIT_FILE, hash_after, is_being_written
+from orchestrator.audit.seals import HEAD_FILE, SEALS_FILE, SEALS_FORMAT, Entry, Kind, Position
+from orchestrator.errors import SetupError
+
+
+class State(StrEnum):
+    INTACT = auto()
+    PRUNED = auto()
+    UNSEALED = auto()
+    ALTERED = auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    run_id: str | None  # None: the chain of seals itself.
+    state: State
+    detail: str
+    events: int = 0
+    seal: str | None = None
+
+
+class _Altered(Exception):
+    pass
+
+
+class Verifier:
+    """Reads the chain as it stands now. Runs that begin later are left out."""
+
+    def __init__(self, archive: Archive, key: Ed25519PublicKey) -> None:
+        self._archive, self._key = archive, key
+        self._offsets: defaultdict[str, dict[Kind, int]] = defaultdict(
+            dict
+        )  # Not the entries: they are large.
+        with seals.standing_still(archive.home) as self._size:
+            self._folders = {folder.name for folder in archive.folders()}
+            self._head = seals.read_head(archive.home, key)
+
+    def everything(self, anchors: Collection[str] = ()) -> Iterator[Finding]:
+        """`anchors` are hashes of seals that were kept elsewhere."""
+        yield from (Finding(None, State.ALTERED, problem) for problem in self._read_chain(set(anchors)))
+        yield from map(self._run, sorted(self._folders | self._offsets.keys()))
+
+    def some(self, folders: Collection[Path]) -> Iterator[Finding]:
+        """These runs alone, in order. One outside CORDON_HOME is judged by its own copy of its seal."""
+        at_home = {
+            folder.name for folder in folders if folder.parent.resolve() == self._archive.runs.resolve()
+        }
+        for offset, line in seals.read_lines(self._archive.home, 0, self._size if at_home else 0):
+            if line.partition(b'"run_id":"')[2].partition(b'"')[0].decode(errors="replace") in at_home:
+                self._note(offset, line)
+        for folder in folders:
+            yield self._run(folder.name) if folder.name in at_home else self._copy(folder)
+
+    def _read_chain(self, anchors: set[str]) -> Iterator[str]:
+        last, is_linked, strangers = Position(), True, 0
+        has_met_head = self._head == last
+        for number, (offset, line) in enumerate(seals.read_lines(self._archive.home, 0, self._size), 1):
+            if not (entry := self._note(offset, line)):
+                if not strangers:
+                    yield f"{SEALS_FILE}:{number} was changed, or another key signed it"
+                is_linked, strangers = False, strangers + 1
+                continue
+            if is_linked and (entry["number"], entry["previous"]) != (last.number + 1, last.hash):
+                yield f"{SEALS_FILE}:{number} does not follow the entry before it: some were removed or moved"
+            last, is_linked = Position(entry["number"], checksum(line)), True
+            has_met_head |= last == self._head
+            anchors.discard(last.hash)
+        if strangers > 1:
+            yield f"{strangers - 1} more entries of {SEALS_FILE} were changed, or another key signed them"
+        if self._head is None:
+            yield f"{HEAD_FILE} is missing or was changed, so the latest runs may have been removed"
+        elif not has_met_head:
+            yield f"{SEALS_FILE} lacks entry {self._head.number}, its last: its end was cut off or changed"
+        yield from (f"the seal {anchor} is not in {SEALS_FILE}" for anchor in sorted(anchors))
+
+    def _note(self, offset: int, line: bytes) -> Entry | None:
+        entry = self._entry(line)
+        if not entry or entry["kind"] == Kind.HEAD:
+            return None
+        self._offsets[entry["run_id"]][Kind(entry["kind"])] = offset
+        return entry
+
+    def _entry(self, line: bytes) -> Entry | None:
+        entry = seals.verified(self._key, line)
+        if entry and entry["format"] != SEALS_FORMAT:
+            raise SetupError(f"A seal is in format {entry['format']}, from a newer Cordon. Upgrade Cordon.")
+        return entry
+
+    def _run(self, run_id: str) -> Finding:
+        folder, offsets = self._archive.runs / run_id, self._offsets.get(run_id, {})
+        if Kind.PRUNED in offsets:
+            return Finding(run_id, State.PRUNED, f"pruned on {self._date_of(offsets[Kind.PRUNED])}")
+        if not folder.is_dir():
+            return Finding(run_id, State.ALTERED, "its folder was deleted, and not by `cordon runs prune`")
+        if Kind.SEALED in offsets:
+            line = self._line_at(offsets[Kind.SEALED])
+            return self._sealed(folder, line, is_trimmed=Kind.TRIMMED in offsets)
+        if Kind.OPENED not in offsets and any(file.stat().st_size for file in folder.glob(AUDIT_FILE)):
+            return Finding(run_id, State.ALTERED, f"nothing in {SEALS_FILE} that this key signed names it")
+        if (folder / SEAL_FILE).exists():
+            return self._sealed_meanwhile(folder)
+        return _unsealed(folder, run_id)
+
+    def _sealed_meanwhile(self, folder: Path) -> Finding:
+        own = (folder / SEAL_FILE).read_bytes()
+        with seals.standing_still(self._archive.home) as size:
+            is_in_chain = any(
+                line == own for _, line in seals.read_lines(self._archive.home, self._size, size)
+            )
+        if is_in_chain:
+            return self._sealed(folder, own)
+        return Finding(folder.name, State.ALTERED, f"its seal is missing from {SEALS_FILE}, or was changed")
+
+    def _copy(self, folder: Path) -> Finding:
+        if (folder / SEAL_FILE).exists():
+            return self._sealed(folder, (folder / SEAL_FILE).read_bytes())
+        return _unsealed(folder, folder.name)
+
+    def _sealed(self, folder: Path, line: bytes, *, is_trimmed: bool = False) -> Finding:
+        seal = self._entry(line)
+        if not seal or seal["kind"] != Kind.SEALED:
+            return Finding(folder.name, State.ALTERED, f"{SEAL_FILE} was changed, or another key signed it")
+        try:
+            _check_log(folder, seal)
+            _check_files(folder, seal, line, is_trimmed)
+        except _Altered as problem:
+            return Finding(seal["run_id"], State.ALTERED, str(problem))
+        detail = f"{seal['events']:,} events" + (", transcript and screenshots trimmed" if is_trimmed else "")
+        return Finding(seal["run_id"], State.INTACT, detail, seal["events"], checksum(line))
+
+    def _line_at(self, offset: int) -> bytes:
+        return next(seals.read_lines(self._archive.home, offset, self._size))[1]
+
+    def _date_of(self, offset: int) -> str:
+        entry = self._entry(self._line_at(offset))
+        return str(entry["time"])[:10] if entry else ""
+
+
+def _unsealed(folder: Path, run_id: str) -> Finding:
+    try:
+        events, _, _ = _follow_chain(folder, run_id)
+    except _Altered as problem:
+        return Finding(run_id, State.ALTERED, str(problem))
+    why = "it is still running" if is_being_written(folder) else "it was killed or crashed"
+    return Finding(run_id, State.UNSEALED, f"{why}; its {events:,} events follow each other", events)
+
+
+def _check_log(folder: Path, seal: Entry) -> None:
+    events, head, is_torn = _follow_chain(folder, seal["run_id"])
+    if events < seal["events"]:
+        raise _Altered(f"{AUDIT_FILE} was cut off after line {events}, of {seal['events']}")
+    if events > seal["events"] or is_torn:
+        raise _Altered(f"{AUDIT_FILE}:{seal['events'] + 1} was added after the seal")
+    if head != seal["head"]:
+        raise _Altered(f"{AUDIT_FILE} was rewritten with new hashes: it does not end as its seal says")
+
+
+def _follow_chain(folder: Path, run_id: str) -> tuple[int, str, bool]:
+    """How many whole lines there are, the last one's hash, and whether a part of another follows."""
+    events, head = 0, run_id
+    try:
+        with (folder / AUDIT_FILE).open("rb") as lines:
+            for line in lines:
+                if not line.endswith(b"\n"):
+                    return events, head, True
+                events += 1
+                if not (following := hash_after(head, line)):
+                    raise _Altered(f"{AUDIT_FILE}:{events} was changed, or a line was removed or moved there")
+                head = following
+    except FileNotFoundError:
+        raise _Altered(f"{AUDIT_FILE} was deleted") from None
+    return events, head, False
+
+
+def _check_files(folder: Path, seal: Entry, line: bytes, is_trimmed: bool) -> None:
+    if (folder / SEAL_FILE).exists() and (folder / SEAL_FILE).read_bytes() != line:
+        raise _Altered(f"{SEAL_FILE} was changed")
+    for name in dict.fromkeys([*seal["files"], *evidence(folder)]):
+        if name not in seal["files"]:
+            raise _Altered(f"{name} was added after the seal")
+        if not (folder / name).exists():
+            if is_trimmed and name != RESULT_FILE:
+                continue
+            raise _Altered(f"{name} was deleted")
+        content = (folder / name).read_bytes()
+        if name == RESULT_FILE:  # It was signed before it could hold the seal's hash.
+            content = content.replace(f'"{checksum(line)}"'.encode(), b"null")
+        if checksum(content) != seal["files"][name]:
+            raise _Altered(f"{name} was changed")
