@@ -52,12 +52,13 @@ class Sandbox:
         self._container: str | None = None
         self._starting: asyncio.Task[None] | None = None
         self._renaming: asyncio.Future[None] | None = None
-        # Only its owner may enter. Not under CORDON_HOME, since a socket's path must be short.
-        self._sockets = Path(tempfile.mkdtemp(prefix="cordon-"))
+        # Only its owner may enter. Not under CORDON_HOME or TMPDIR: its path must be short and fit in a URL.
+        self._sockets = Path(tempfile.mkdtemp(prefix="cordon-", dir="/tmp"))
         self.devtools_endpoint = f"ws+unix://{self._sockets}/devtools:/"
         self.files = WireFiles(self._sockets / "files")
         self._is_linked = False
         self._is_stopped = False
+        self._has_browsed = False  # From then on, a page's console writes to the browser's output too.
         self._gate_pid: int | None = None
         self._last_words = "the gate stopped"
 
@@ -96,11 +97,12 @@ class Sandbox:
         if isinstance(self.link.error, CordonError):
             return self.link.error
         reason, _, output = self._last_words.partition("\n")
-        if "No usable sandbox" in output or "namespace" in output:
+        if not self._has_browsed and ("No usable sandbox" in output or "namespace" in output):
             return SetupError(_NO_SANDBOX)
         if self.link.error:
             reason = f"a fault on the host: {self.link.error!r}"
-        fatal = [line for line in output.splitlines() if "FATAL" in line or "Error:" in line]
+        own_lines = (line for line in output.splitlines() if ":CONSOLE" not in line)
+        fatal = [line for line in own_lines if "FATAL" in line or "Error:" in line]
         return RunEnded(printable(f"All traffic was stopped: {': '.join([reason, *fatal[-1:]])}."))
 
     def stop_traffic(self) -> None:
@@ -166,6 +168,7 @@ class Sandbox:
         elif isinstance(message, Stopping):
             self._last_words = message.reason
         elif self._on_message:
+            self._has_browsed = True
             return self._on_message(message)
         else:
             raise RunEnded("The browser tried to reach out before it had a run.")

@@ -133,6 +133,7 @@ class Session:
                 f"The browser did not start within {START_LIMIT:.0f} s. Try `cordon doctor`."
             ) from None
         self.record.add("browser_started", chromium=self.chromium)
+        self._guard(self._watch_ending())
         self._guard(self._watch_time())
         self._guard(self._watch_for_cancel())
         await self.logins.prepare(self.driver, self.oversight, self.traffic, self.approver)
@@ -238,7 +239,7 @@ class Session:
             inputs=dict(self.plan.inputs),
             result=result,
             summary=summary and redactor.scrub(summary),
-            reason=reason and redactor.scrub(reason),
+            reason=reason and redactor.text(reason),
             writes=writes,
             blocked=self.traffic.notices.blocked,
             downloads=self.driver.downloads if hasattr(self, "driver") else [],
@@ -252,6 +253,10 @@ class Session:
     async def _watch_gate(self) -> None:
         self.ending.end(await self._sandbox.failure())
         self.traffic.desk.stop_waiting()
+
+    async def _watch_ending(self) -> None:
+        await self.ending.wait()
+        self.traffic.desk.stop_approving()  # The owner of an open session may close it much later.
 
     async def _watch_time(self) -> None:
         limit = self.plan.limits.time

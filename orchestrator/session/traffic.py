@@ -141,8 +141,8 @@ class Traffic:
             fields=[
                 (redactor.scrub(name), redactor.scrub(value), size) for name, value, size in request.fields
             ],
-            not_covered_because=request.not_covered_because and redactor.scrub(request.not_covered_because),
-            suggested_read=redactor.scrub(request.suggested_read),
+            not_covered_because=request.not_covered_because and redactor.text(request.not_covered_because),
+            suggested_read=redactor.text(request.suggested_read),
             body_start=redactor.scrub(request.body_start),
         )
 
@@ -184,7 +184,7 @@ class Traffic:
 
     def _count_blocked(self, method: str, url: str, reason: str) -> str:
         url = self._record.redactor.url(url)
-        self.notices.count_blocked(method, url, reason)
+        self.notices.count_blocked(method, url, self._record.redactor.text(reason))
         return url
 
     def _remember_failure(self, url: str, why: str) -> None:

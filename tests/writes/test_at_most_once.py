@@ -5,8 +5,10 @@ import threading
 
 import pytest
 
+from orchestrator import open_session
 from orchestrator.approval.approval import Answer
 from orchestrator.audit import read_audit_log
+from orchestrator.errors import RunEnded
 from orchestrator.sandbox import container, engine
 from orchestrator.session.run import Run
 from orchestrator.session.session import RunOptions
@@ -236,3 +238,18 @@ async def test_a_browser_that_dies_after_a_write_is_no_fault_of_the_set_up(shop,
     outcome = await running.execute()
 
     assert (outcome.status, arrived(shop)) == ("uncertain", ONCE)
+    assert "the browser stopped" in str(running.session.cause)
+
+
+async def test_a_session_that_has_ended_sends_nothing_though_it_is_still_open(shop, make_job, settings):
+    has_ended, has_tried = threading.Event(), threading.Event()
+    shop.route("GET /ended")(lambda _: str(has_ended.wait(60)))
+    shop.route("GET /tried")(lambda _: str(has_tried.set()))
+    shop.show("<script>fetch('/ended').then(() => post('/orders')).then(() => fetch('/tried'))</script>")
+
+    async with open_session(make_job(shop.job(rules=OFTEN)), settings=settings) as session:
+        session.ending.end(RunEnded("The time is up."))
+        has_ended.set()
+        assert await asyncio.to_thread(has_tried.wait, 60)
+
+    assert arrived(shop) == []

@@ -223,3 +223,13 @@ async def test_no_approver_and_no_record_is_shown_a_password(shop, make_job, set
     assert (
         password not in repr(person.asked) + outcome.to_json() + (outcome.run_dir / "audit.jsonl").read_text()
     )
+
+
+@pytest.mark.parametrize("access", ["read", "write"])
+async def test_a_token_in_an_address_is_in_no_reason(shop, run, access):
+    shop.show("<script>document.forms[0].action = '/orders;jsessionid=s3ss10n'</script>")
+    steps = {"goto": "/?access_token=s3ss10n"}, ORDER | {"optional": True}
+    outcome = await run(shop.job(*steps, rules={"access": access}, verify=[{"url": "/done"}]))
+
+    assert f"jsessionid={MASK}" in outcome.blocked[0].reason and MASK in outcome.reason
+    assert "s3ss10n" not in outcome.to_json()
