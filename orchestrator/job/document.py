@@ -18,6 +18,7 @@ MAX_DEPTH = 40
 MAX_VALUES = 200_000
 _MAX_EXPANDED_SIZE = 10_000_000
 
+_JOB_SHAPE = "a job is a mapping, with at least `sites:` and `task:` or `steps:`"
 _TOO_BIG = f"a job file may be at most {byte_size(MAX_SIZE)}. Is this the right file?"
 _TOO_DEEP = f"this is nested more than {MAX_DEPTH} deep, or holds an alias of itself. Flatten it."
 _QUOTE_PLACEHOLDER = 'YAML takes an unquoted {{ for a mapping. Quote the whole value: "{{ name }}".'
