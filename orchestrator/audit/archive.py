@@ -20,6 +20,7 @@ RESULT_FILE = "result.json"
 SEAL_FILE = "seal.json"
 TRANSCRIPT_FILE = "transcript.jsonl"
 
+_ID_LENGTH = len("20270131-140000-0123abcd")
 _RUN_FOLDERS = "[0-9]" * 8 + "-" + "[0-9]" * 6 + "-*/"
 
 
@@ -74,9 +75,11 @@ class Archive:
         """Oldest first, to the second."""
         return sorted(self.runs.glob(_RUN_FOLDERS), key=lambda folder: folder.name)
 
-    def find(self, name: str) -> Path:
+    def find(self, name: str, *, or_gone: bool = False) -> Path:
         """The folder for a run's id, the start of one, `last`, or a path."""
-        path = Path(name).expanduser().absolute()
+        path = Path(name).absolute()
+        if or_gone and not path.exists() and Path(name).match(_RUN_FOLDERS) and len(path.name) == _ID_LENGTH:
+            return self.runs / path.name
         if "/" in name or name == AUDIT_FILE or (path / AUDIT_FILE).exists():
             if not path.exists():
                 raise SetupError(f"There is no run at {printable(name)}. Give a run's folder or its id.")
@@ -93,7 +96,7 @@ class Archive:
                     f"'{name}' is the start of several runs, such as {first.name} and {second.name}. "
                     "Give more of the id."
                 )
-        raise NoSuchRun(
+        raise SetupError(
             f"There is no run '{printable(name)}' in {self.runs}. `cordon runs` lists recent ones."
         )
 
@@ -108,10 +111,6 @@ class Archive:
             yield
         except (OSError, RunEnded) as error:
             raise SetupError(f"Can't {purpose}: {error}. Check CORDON_HOME and the disk's space.") from error
-
-
-class NoSuchRun(SetupError):
-    pass
 
 
 def started_at(folder: Path) -> datetime:

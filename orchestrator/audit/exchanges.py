@@ -3,13 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from http import HTTPStatus
 from typing import Any
 
 from orchestrator.audit.log import Event
 from orchestrator.errors import SetupError
 from orchestrator.outcome import WriteState
+from orchestrator.text import cell_text, shorten
 from proxy_addons.policy import PolicyError, Url, Verdict, parse_url
 
+# The requests that follow one of these events are put down to it.
+CALLS = frozenset({"tool_call", "step", "taken_over"})
+
+_LONGEST_CALL = 300
 _OF_REQUEST = ("time", "run_id", "seq", "request_id", "method", "url", "decision", "reason")
 _OPTIONAL = ("cause", "rule", "destination", "suggested_read")
 _OF_RESPONSE = ("status", "error", "address", "proxy", "content_type")
@@ -80,6 +86,19 @@ class Exchange:
         return self.approval or "unanswered"
 
     @property
+    def ruling(self) -> str:
+        """What the approver did, to go before "by"."""
+        worded = {"read": "marked as a read", WriteState.DRY_RUN: "withheld"}
+        return worded.get(self.approval or "") or self.approval or "unanswered"
+
+    @property
+    def succeeded(self) -> bool | None:
+        """None if that is not known."""
+        if self.outcome == WriteState.UNCERTAIN or (self.was_let_through and not self.answered_at):
+            return None
+        return self.status is not None and self.status < HTTPStatus.BAD_REQUEST
+
+    @property
     def milliseconds(self) -> float | None:
         """Until the answer began, with any wait for an approval."""
         if not self.answered_at:
@@ -127,8 +146,8 @@ class Joiner:
             return exchange
         if kind == "run_started":
             self._job = event["job"]
-        elif kind == "call":
-            self._calls[event["seq"]] = event["action"]
+        elif kind in CALLS:
+            self._calls[event["seq"]] = describe_call(event)
         elif known := self._open.get(event.get("request_id", "")):
             _update(known, kind, event)
             return known
@@ -139,6 +158,16 @@ def exchanges_of(events: Iterable[Event]) -> list[Exchange]:
     """Those of a whole log, in the order of their requests."""
     joiner = Joiner()
     return sorted([*joiner.finished(events), *joiner.rest()], key=lambda exchange: exchange.seq)
+
+
+def describe_call(event: Event) -> str:
+    match event:
+        case {"tool": tool, "input": dict(given)}:
+            words = [tool, *(f"{name}={cell_text(value)}" for name, value in given.items())]
+            return shorten(" ".join(words), _LONGEST_CALL)
+        case {"person": person}:
+            return f"{person} took the browser"
+    return str(event.get("action") or event["tool"])
 
 
 def _update(exchange: Exchange, kind: str, event: Event) -> None:

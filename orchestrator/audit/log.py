@@ -2,12 +2,14 @@
 
 import dataclasses
 import fcntl
+import functools
 import hashlib
 import os
 import threading
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from enum import Enum
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -117,6 +119,11 @@ class AuditLog:
             "so the run stopped. Check the disk's free space and the folder's permissions."
         )
         return RunEnded(self._failure)
+
+
+@functools.cache
+def product_version() -> str:
+    return metadata.version("cordon-browser")
 
 
 def chained(previous: str, body: bytes) -> tuple[bytes, str]:

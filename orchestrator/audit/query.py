@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Self
 
@@ -39,6 +38,9 @@ class Host:
         port = re.search(r":([0-9]+)$", place)
         return cls(name, int(port[1]) if port else None, place.startswith("*."))
 
+    def __str__(self) -> str:
+        return f"{'*.' * self.has_subdomains}{self.name}{f':{self.port}' if self.port else ''}"
+
     def has(self, exchange: Exchange) -> bool:
         if self.name not in exchange.url.lower():
             return False
@@ -56,6 +58,10 @@ class Query:
     since: datetime | None = None
     until: datetime | None = None  # The first moment that is left out.
 
+    @property
+    def picks_requests(self) -> bool:
+        return bool(self.hosts or self.decisions or self.approver)
+
     def search(self, folders: Iterable[Path]) -> Iterator[Exchange]:
         for folder in self.runs(folders):
             yield from filter(self.matches, exchanges_of(read_audit_log(folder)))
@@ -70,7 +76,7 @@ class Query:
         return (
             (not self.hosts or any(host.has(exchange) for host in self.hosts))
             and self.covers_job(exchange.job)
-            and (not self.decisions or not self._decisions.isdisjoint(_decisions_of(exchange)))
+            and (not self.decisions or any(word in self.decisions for word in _decisions_of(exchange)))
             and (not self.approver or self.approver.casefold() in (exchange.approver or "").casefold())
             and self._covers(exchange.time)
         )
@@ -102,10 +108,6 @@ class Query:
                 return False
             return not self.hosts or any(log.find(host.name.encode()) >= 0 for host in self.hosts)
         return True
-
-    @cached_property
-    def _decisions(self) -> frozenset[str]:
-        return frozenset(self.decisions)
 
 
 def parse_period(text: str, now: datetime) -> tuple[datetime, datetime]:

@@ -7,6 +7,7 @@ that no entry carries.
 import fcntl
 import mmap
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ SEALS_FILE = "seals.jsonl"
 HEAD_FILE = "seals.head"
 SEALS_FORMAT = 1
 
+_SUBJECT = re.compile(rb'.{1,20}"kind":"(\w+)",.{1,120}?"run_id":"([\w-]+)"')
 _SIGNATURE_OPENS, _SIGNATURE_CLOSES = b',"signature":"', b'"}\n'
 _SIGNATURE_LENGTH = len(_SIGNATURE_OPENS) + 128 + len(_SIGNATURE_CLOSES)
 
@@ -124,6 +126,12 @@ def read_lines(home: Path, start: int, end: int) -> Iterator[tuple[int, bytes]]:
                 return
             yield start, line
             start += len(line)
+
+
+def subject_of(line: bytes) -> tuple[str, str]:
+    """An entry's kind and run, unverified."""
+    found = _SUBJECT.match(line)
+    return (found[1].decode(), found[2].decode()) if found else ("", "")
 
 
 def read_head(home: Path, key: Ed25519PublicKey) -> Position | None:

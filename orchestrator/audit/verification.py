@@ -1,5 +1,6 @@
 """Whether the record is as it was written. It needs the files and the public key, and nothing else."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -11,9 +12,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from orchestrator.audit import seals
 from orchestrator.audit.archive import RESULT_FILE, SEAL_FILE, Archive, evidence
 from orchestrator.audit.files import checksum
+from orchestrator.audit.keys import PUBLIC_KEY_FILE, read_public_key
 from orchestrator.audit.log import AUDIT_FILE, hash_after, is_being_written
 from orchestrator.audit.seals import HEAD_FILE, SEALS_FILE, SEALS_FORMAT, Entry, Kind, Position
 from orchestrator.errors import SetupError
+from orchestrator.text import printable
 
 
 class State(StrEnum):
@@ -36,6 +39,27 @@ class _Altered(Exception):
     pass
 
 
+def verify(
+    archive: Archive, names: Collection[str], key: Path | None, anchors: Collection[str]
+) -> Iterator[Finding]:
+    """The named runs, or with no name all of them and their chain."""
+    if malformed := [anchor for anchor in anchors if not re.fullmatch("[0-9a-f]{64}", anchor)]:
+        raise SetupError(
+            f"--seal '{printable(malformed[0][:80])}' is not 64 hex digits. Copy a result's `seal`."
+        )
+    if not (names or key or archive.folders() or (archive.home / PUBLIC_KEY_FILE).exists()):
+        raise SetupError(f"There is no record in {archive.home}. Check CORDON_HOME.")
+    verifier = Verifier(archive, read_public_key(key or archive.home / PUBLIC_KEY_FILE))
+    if not names:
+        yield from verifier.everything(anchors)
+        return
+    folders = [archive.find(name, or_gone=True) for name in names]
+    findings = list(verifier.some(folders))
+    yield from findings
+    for anchor in sorted(set(anchors) - {finding.seal for finding in findings}):
+        yield Finding(None, State.ALTERED, f"the seal {anchor} is not that of an intact run among these")
+
+
 class Verifier:
     """Reads the chain as it stands now. Runs that begin later are left out."""
 
@@ -49,9 +73,18 @@ class Verifier:
             self._head = seals.read_head(archive.home, key)
 
     def everything(self, anchors: Collection[str] = ()) -> Iterator[Finding]:
-        """`anchors` are hashes of seals that were kept elsewhere."""
-        yield from (Finding(None, State.ALTERED, problem) for problem in self._read_chain(set(anchors)))
+        yield from self.chain(anchors)
         yield from map(self._run, sorted(self._folders | self._offsets.keys()))
+
+    def losses(self) -> Iterator[Finding]:
+        """What is wrong with the chain, and the runs that are gone. It reads no log."""
+        yield from self.chain()
+        gone = map(self._run, sorted(self._offsets.keys() - self._folders))
+        yield from (finding for finding in gone if finding.state is State.ALTERED)
+
+    def chain(self, anchors: Collection[str] = ()) -> Iterator[Finding]:
+        """`anchors` are hashes of seals that were kept elsewhere."""
+        return (Finding(None, State.ALTERED, problem) for problem in self._read_chain(set(anchors)))
 
     def some(self, folders: Collection[Path]) -> Iterator[Finding]:
         """These runs alone, in order. One outside CORDON_HOME is judged by its own copy of its seal."""
@@ -59,7 +92,7 @@ class Verifier:
             folder.name for folder in folders if folder.parent.resolve() == self._archive.runs.resolve()
         }
         for offset, line in seals.read_lines(self._archive.home, 0, self._size if at_home else 0):
-            if line.partition(b'"run_id":"')[2].partition(b'"')[0].decode(errors="replace") in at_home:
+            if seals.subject_of(line)[1] in at_home:
                 self._note(offset, line)
         for folder in folders:
             yield self._run(folder.name) if folder.name in at_home else self._copy(folder)
@@ -103,6 +136,8 @@ class Verifier:
         folder, offsets = self._archive.runs / run_id, self._offsets.get(run_id, {})
         if Kind.PRUNED in offsets:
             return Finding(run_id, State.PRUNED, f"pruned on {self._date_of(offsets[Kind.PRUNED])}")
+        if not (offsets or folder.is_dir()):
+            raise SetupError(f"There is no run '{run_id}' in {folder.parent}, and no seal of one.")
         if not folder.is_dir():
             return Finding(run_id, State.ALTERED, "its folder was deleted, and not by `cordon runs prune`")
         if Kind.SEALED in offsets:

@@ -15,11 +15,13 @@ _COMMANDS = (
     "batch",
     "serve",
     "worker",
+    "mcp",
     "schedules",
     "runs",
     "approvals",
     "vault",
     "policy",
+    "audit",
     "doctor",
     "image",
 )

@@ -2,7 +2,9 @@
 
 import getpass
 import os
+import time
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 import click
@@ -80,6 +82,12 @@ def parse_flag[T](flag: str, parse: Callable[[str], T], values: Iterable[str]) -
         return parse(",".join(values))
     except ValueError as error:
         raise SetupError(printable(f"{flag}: {error}")) from None
+
+
+def moment_before(flag: str, age: str) -> datetime:
+    from orchestrator.job.quantities import parse_duration
+
+    return datetime.now(UTC) - timedelta(seconds=min(parse_flag(flag, parse_duration, [age]), time.time()))
 
 
 def _parse_inputs(pairs: Iterable[str]) -> dict[str, str]:

@@ -1,15 +1,14 @@
 """`cordon runs`: what ran, what it sent, and what a person found when the outcome was unknown."""
 
 import json
-import time
 from collections.abc import Iterator
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
 
-from orchestrator.cli.options import open_store, parse_flag, settings_from, user_name
+from orchestrator.cli.options import moment_before, open_store, settings_from, user_name
 from orchestrator.cli.tables import STATUS_COLOURS, Cell, print_table
 from orchestrator.errors import SetupError, Status
 from orchestrator.outcome import Write, WriteState
@@ -103,11 +102,9 @@ def prune(older_than: str) -> None:
     The ledger keeps every key that must not run again. A run that still needs a person is kept whole.
     """
     from orchestrator.audit import Archive
-    from orchestrator.job.quantities import parse_duration
     from orchestrator.store import pruning
 
-    age = min(parse_flag("--older-than", parse_duration, [older_than]), time.time())
-    before = datetime.now(UTC) - timedelta(seconds=age)
+    before = moment_before("--older-than", older_than)
     archive = Archive(settings_from())
     pruned = pruning.prune(open_store(), archive.runs, before, archive.prune)
     print_table(

@@ -50,7 +50,6 @@ class Oversight:
         if self._usage.actions >= self._plan.limits.actions:
             raise self._ending.end(_limit_reached("actions", self._plan.limits.actions))
         self._usage.actions += 1
-        self._record.note_call(category, description, url)
         rule = self._plan.action_rule(category, url)
         if rule == "deny":
             self.record("action", decision="denied", category=category, action=description, url=url)

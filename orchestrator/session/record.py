@@ -9,11 +9,12 @@ import socket
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.audit import Archive, Redactor
+from orchestrator.audit.exchanges import CALLS
+from orchestrator.audit.log import product_version
 from orchestrator.errors import RunEnded, SetupError
 from orchestrator.job import Plan
 from orchestrator.job.wording import site_as_json
@@ -62,6 +63,8 @@ class Record:
         except RunEnded as failure:
             self._on_failure(failure)
             raise
+        if event in CALLS:
+            self._call = self._log.events
         if self._watcher:
             self._watcher(event, recorded)
 
@@ -97,11 +100,6 @@ class Record:
             with contextlib.suppress(RunEnded, SetupError):
                 await self.in_store(lambda store: store.finish_run(outcome))
         return outcome
-
-    def note_call(self, category: str, description: str, url: str) -> None:
-        """The requests that follow are put down to this tool call or step."""
-        self.add("call", category=category, action=description, url=url)
-        self._call = self._log.events
 
     def note_request(self, request: Decided | Held, decision: str) -> None:
         where_known = {
@@ -171,7 +169,7 @@ class Record:
 def _set_up(plan: Plan, settings: Settings) -> dict[str, object]:
     """What an auditor needs to tell what the run was allowed to do."""
     return {
-        "cordon": _version(),
+        "cordon": product_version(),
         "host": socket.gethostname(),
         "model": plan.model if plan.task else None,
         "job_file": plan.path,
@@ -187,11 +185,6 @@ def _set_up(plan: Plan, settings: Settings) -> dict[str, object]:
         "upstream_proxy": settings.proxy and str(settings.proxy),
         "omitted": sorted(settings.omit),
     }
-
-
-@functools.cache
-def _version() -> str:
-    return version("cordon-browser")
 
 
 @functools.lru_cache(maxsize=8)
