@@ -21,35 +21,18 @@ type Toolset = BetaAsyncAbstractBrowserToolset20260801
 NOT_EXECUTED = "Not executed: an earlier action in this turn failed."
 
 
-class Calls:
+class Dispatcher:
+    """Gives one call to the browser or to a host tool, and encloses what comes back."""
+
     def __init__(
-        self, toolset: Toolset, tools: Sequence[HostTool], ending: Ending, boundary: Boundary, record: Record
+        self, toolset: Toolset, tools: Sequence[HostTool], boundary: Boundary, record: Record
     ) -> None:
-        self._toolset, self._ending, self._boundary, self._record = toolset, ending, boundary, record
-        self._tools = {tool.name: tool for tool in (*tools, *ending.tools())}
+        self._toolset, self._boundary, self._record = toolset, boundary, record
+        self._tools = {tool.name: tool for tool in tools}
 
-    def definitions(self) -> list[Any]:
-        return [
-            self._toolset.to_dict(),
-            *(
-                {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
-                for tool in self._tools.values()
-            ),
-        ]
-
-    async def results(self, calls: Sequence[BetaToolUseBlock]) -> AsyncIterator[Json]:
-        failed = False
-        for call in calls:
-            if failed:
-                result = _result(call, NOT_EXECUTED, is_error=True)
-            elif call.toolset_name == self._toolset.toolset_name:
-                result = await self._browser_result(call)
-            else:
-                result = await self._host_result(call)
-            yield result
-            if self._ending.finished:
-                return
-            failed = result.get("is_error", False)
+    async def result(self, call: BetaToolUseBlock) -> Json:
+        is_member = call.toolset_name == self._toolset.toolset_name
+        return await (self._browser_result if is_member else self._host_result)(call)
 
     async def _browser_result(self, call: BetaToolUseBlock) -> Json:
         try:
@@ -89,6 +72,32 @@ class Calls:
         ):
             raise ActionError(f"Bad input for {tool.name} at {problem.json_path}: {problem.message}")
         return tool
+
+
+class Calls(Dispatcher):
+    def __init__(
+        self, toolset: Toolset, tools: Sequence[HostTool], ending: Ending, boundary: Boundary, record: Record
+    ) -> None:
+        super().__init__(toolset, (*tools, *ending.tools()), boundary, record)
+        self._ending = ending
+
+    def definitions(self) -> list[Any]:
+        return [
+            self._toolset.to_dict(),
+            *(
+                {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
+                for tool in self._tools.values()
+            ),
+        ]
+
+    async def results(self, calls: Sequence[BetaToolUseBlock]) -> AsyncIterator[Json]:
+        failed = False
+        for call in calls:
+            result = _result(call, NOT_EXECUTED, is_error=True) if failed else await self.result(call)
+            yield result
+            if self._ending.finished:
+                return
+            failed = result.get("is_error", False)
 
 
 def _result(call: BetaToolUseBlock, content: str | list[Json], is_error: bool = False) -> Json:

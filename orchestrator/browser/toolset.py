@@ -24,6 +24,7 @@ from orchestrator.browser.navigation import HISTORY_STEPS, vet_address
 from orchestrator.browser.pointer import Point
 from orchestrator.browser.tab import Tab
 from orchestrator.errors import ActionError, CordonError
+from orchestrator.job import Plan
 from orchestrator.text import shorten
 
 MAX_SECONDS = 30.0
@@ -45,19 +46,23 @@ type Context = BetaToolsetCallContext
 type TabEntry = beta.BetaBrowserStateTabEntryParam
 
 
+def optional_members(plan: Plan) -> dict[str, bool]:
+    """The members that the SDK leaves off, and whether this job has each."""
+    return {
+        "file_upload": plan.uploads is not None and plan.allows_anywhere("upload"),
+        "javascript_exec": plan.allows_anywhere("script"),
+        "read_console": True,
+        "read_network": True,
+    }
+
+
 class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
         self._tabs = driver.stage.tabs
         self._surroundings = driver.surroundings
-        plan = driver.plan
         super().__init__(
-            configs={
-                "file_upload": {"enabled": plan.uploads is not None and plan.allows_anywhere("upload")},
-                "javascript_exec": {"enabled": plan.allows_anywhere("script")},
-                "read_console": {"enabled": True},
-                "read_network": {"enabled": True},
-            },
+            configs=cast(Any, {name: {"enabled": on} for name, on in optional_members(driver.plan).items()}),
             confirm=self._permit,
             url_policy=self._vet_address,
             file_policy=_UploadPolicy(driver),

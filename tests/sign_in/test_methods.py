@@ -45,7 +45,7 @@ class Person:
 
     async def ask(self, question, wait):
         self.questions.append(question)
-        async with self.run.session._run_clock.timeout(
+        async with self.run.session.run_clock.timeout(
             0
         ):  # It expires at once, unless the clock stands still.
             await asyncio.sleep(0.01)
