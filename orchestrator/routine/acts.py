@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
+from orchestrator.browser.action import STILL_WAITING
 from orchestrator.browser.driver import Driver
 from orchestrator.browser.tab import Tab
 from orchestrator.errors import ActionError
@@ -12,7 +13,6 @@ from orchestrator.job.steps import Step
 # Seconds that an action's requests may take. The model can look again later. A step would read the old page.
 PATIENCE = 25.0
 BACK = "back"
-STILL_WAITING = "The page is still waiting for"
 
 _CATEGORIES = {
     "goto": "navigate",

@@ -62,12 +62,12 @@ class WriteGuard:
             if not any(_fits(case, pattern) and case.write.state.has_left for case in self.caused[before:]):
                 raise ActionError(f"It was to send {pattern}, and did not.")
 
-    def hand_over(self, *, has_writes_ahead: bool) -> list[Case]:
+    def hand_over(self, cases: Sequence[Case], *, has_writes_ahead: bool) -> list[Case]:
         """From here on the model acts. Returns the writes that have left.
 
         A repeat has new tokens, so it can't be known by its bytes: any write of the same kind is refused.
         """
-        sent = [case for case in self.caused if case.write.state.has_left]
+        sent = [case for case in cases if case.write.state.has_left]
         self._already_sent = [write_pattern(case) for case in sent]
         self._is_closed = bool(sent) and self._is_strict and not has_writes_ahead
         self._is_strict = False

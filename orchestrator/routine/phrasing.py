@@ -90,8 +90,7 @@ def _aim_in_table(spot: Spot, grid: Grid, wording: Wording, is_in_loop: bool) ->
     is_given = on_page and (
         Template(on_page.value).names
         or wording.has_in_task(spot.name)
-        or (wording.is_about_task(spot.name)
-        and not _has_digit(spot.name))
+        or (wording.is_about_task(spot.name) and not _has_digit(spot.name))
     )
     if (
         on_page

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -174,12 +174,16 @@ class Recorder(Driver):
         async with self._beyond_steps("run a script"):
             return await super().evaluate(expression, tab)
 
+    async def close_tab(self, tab: str) -> None:
+        async with self._beyond_steps("close a tab"):  # Except at the end of a row, where `each` does.
+            await super().close_tab(tab)
+
     def switch_tab(self, tab: str) -> None:
         if tab != self.stage.tabs.active.id:
             self.trail.objection = "Claude went back and forth between tabs, which steps can't"
         super().switch_tab(tab)
 
-    def _beyond_steps(self, deed: str) -> Any:
+    def _beyond_steps(self, deed: str) -> AbstractAsyncContextManager[None]:
         return self.noting(steps.Hover(_SOMETHING, where=LEARNED), obstacle=deed)
 
     def _elsewhere(self, tab: str | None) -> str:

@@ -43,6 +43,15 @@ def rows_where(grid: Grid, cells: Cells) -> list[int]:
     return [n for n, row in enumerate(grid.rows) if all(says(row[at], text) for at, text in wanted)]
 
 
+def check_unmoved(grid: Grid, cells: Cells) -> None:
+    """With no header to go by, a text that is only in other columns means that the columns have moved."""
+    for header, text in cells if not grid.has_header else ():
+        if not rows_where(grid, ((header, text),)) and any(
+            says(cell, text) for row in grid.rows for cell in row
+        ):
+            raise ActionError(f"{quote(text)} is no longer in column {header}, but in another.")
+
+
 def find_again(before: Grid, index: int, now: Grid) -> int | None:
     """Where a row is after its table was drawn again: by all its cells, or else by its key."""
     if now.columns != before.columns:

@@ -147,6 +147,7 @@ class StepRunner:
             )
         elif step.whole and (sign := (await self._capture.paging()).sign):
             raise ActionError(f"The table goes on over more pages: the page has {sign}. Use `pages`.")
+        rows.check_unmoved(grid, step.only)
         return grid, rows.rows_where(grid, step.only)
 
     async def _table(self, step: steps.Table, scope: _Scope) -> None:

@@ -14,6 +14,7 @@ from orchestrator.job.target import KINDS
 from orchestrator.routine.patterns import column_with_unit
 from orchestrator.routine.runner import StepRunner
 from orchestrator.routine.wording import whole_words
+from orchestrator.session.tools import object_schema
 from orchestrator.text import shorten
 
 _WHERE = "capture"
@@ -25,10 +26,10 @@ _FIELD = {**_TEXT, "description": f"The result's field, or `{WHOLE}` if the resu
 
 class CaptureTools:
     def __init__(
-        self, driver: Driver, runner: StepRunner, captured: dict[str, Any], pointed: dict[str, Target] | None
+        self, driver: Driver, runner: StepRunner, captured: dict[str, Any], pointed: dict[str, Target]
     ) -> None:
-        self.captured = captured  # By field. `finish` takes these over what the model gives.
-        self.pointed = {} if pointed is None else pointed
+        self._captured = captured  # By field. `finish` takes these over what the model gives.
+        self._pointed = pointed  # Where each was, for the learner.
         self._driver, self._runner = driver, runner
         self._contract = driver.plan.contract
 
@@ -55,11 +56,14 @@ class CaptureTools:
             HostTool(
                 "capture_value",
                 f"Copy a value from the page into the result {rest}",
-                _schema(value),
+                object_schema(("row", "match"), **value),
                 self._value,
             ),
             HostTool(
-                "capture_table", f"Copy a table into a list of the result {rest}", _schema(table), self._table
+                "capture_table",
+                f"Copy a table into a list of the result {rest}",
+                object_schema(("columns", "where", "next"), **table),
+                self._table,
             ),
         ]
 
@@ -69,9 +73,9 @@ class CaptureTools:
         if target.kind == "column" and row is None:
             raise ActionError("A column needs `row`.")
         match = whole_words(given["match"]) if "match" in given else None
-        self.captured |= await self._runner.capture(steps.Read(target, name, match, row=row, where=_WHERE))
-        self.pointed[name] = target
-        return f"{name} = {_shown(self.captured[name])}"
+        self._captured |= await self._runner.capture(steps.Read(target, name, match, row=row, where=_WHERE))
+        self._pointed[name] = target
+        return f"{name} = {_shown(self._captured[name])}"
 
     async def _table(self, given: dict[str, Any]) -> str:
         name, target, headers = self._field(given), Target("table", given["table"]), given.get("columns", {})
@@ -88,8 +92,8 @@ class CaptureTools:
         )
         if "next" in given:
             step = steps.Pages(_target(given["next"]), [step], self._driver.plan.limits.actions, where=_WHERE)
-        self.captured |= await self._runner.capture(step)
-        items, sign = self.captured[name], (await Capture(self._driver).paging()).sign
+        self._captured |= await self._runner.capture(step)
+        items, sign = self._captured[name], (await Capture(self._driver).paging()).sign
         ends = f" First: {_shown(items[0])}. Last: {_shown(items[-1])}." if items else ""
         return f"{name} has {len(items)} items.{ends}" + (
             f" More pages follow: it has {sign}." if sign else ""
@@ -115,8 +119,3 @@ def _target(given: dict[str, str]) -> Target:
 
 def _shown(value: object) -> str:
     return shorten(json.dumps(value, ensure_ascii=False), 500)
-
-
-def _schema(properties: dict[str, Any]) -> dict[str, Any]:
-    required = list(properties)[:2]
-    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}

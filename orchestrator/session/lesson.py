@@ -1,5 +1,6 @@
 """Watches Claude do a task, or the rest of one whose steps no longer fit, and saves that as a routine."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from orchestrator.routine.runner import StepFailed, StepRunner
 from orchestrator.routine.trail import LEARNED, CannotLearn
 from orchestrator.routine.writer import step_lines
 from orchestrator.session.session import Session
-from orchestrator.session.tools import host_tools, object_schema
+from orchestrator.session.tools import object_schema
 from orchestrator.text import shorten
 
 _LEARNING = (
@@ -37,7 +38,6 @@ class Lesson:
     def __init__(self, job: Job, session: Session, guard: WriteGuard) -> None:
         self.recorder = Recorder(session.driver, guard)
         self.captured: dict[str, Any] = {}
-        self.pointed = self.recorder.trail.pointed
         self.note = _LEARNING
         self._job, self._session, self._guard = job, session, guard
         self._done: list[Step] | None = None  # For a repair, the steps that still fit.
@@ -48,7 +48,8 @@ class Lesson:
         self._done, ahead = list(written[: runner.steps_done]), written[runner.steps_done :]
         has_sent_its_own = runner.has_sent_in_step and ahead[0] is failure.step
         sent = self._guard.hand_over(
-            has_writes_ahead=any(step.sends for step in every_step(ahead[has_sent_its_own:]))
+            self._session.traffic.desk.cases,
+            has_writes_ahead=any(step.sends for step in every_step(ahead[has_sent_its_own:])),
         )
         # What a loop had gathered when it stopped is only a part.
         self.captured |= {name: runner.result[name] for name in runner.result.keys() - captured_names(ahead)}
@@ -71,11 +72,11 @@ class Lesson:
             ]
         )
 
-    def tools(self) -> list[HostTool]:
-        """One more, and the host's own, which are recorded too."""
+    def tools(self, usual: Sequence[HostTool]) -> list[HostTool]:
+        """The usual tools, of which those that act are recorded, and one more."""
         reason = object_schema(reason={"type": "string", "description": "What could not be done by rote."})
         description = "Say that this task can't be repeated without a model. Then go on with it."
-        own = {tool.name: tool for tool in host_tools(self._session)}
+        own = {tool.name: tool for tool in usual}
 
         async def sign_in(given: dict[str, Any]) -> str:
             async with self.recorder.noting(steps.SignIn(given["credential"], where=LEARNED)):
@@ -91,8 +92,9 @@ class Lesson:
             )
             return "Noted."
 
+        recorded = {"sign_in": sign_in, "hand_over": hand_over}
         return [
-            *(replace(own[run.__name__], run=run) for run in (sign_in, hand_over) if run.__name__ in own),
+            *(replace(tool, run=recorded.get(tool.name, tool.run)) for tool in usual),
             HostTool("needs_judgement", description, reason, needs_judgement),
         ]
 

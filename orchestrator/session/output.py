@@ -128,7 +128,9 @@ def _read_csv(path: Path, text: str, names: Sequence[str]) -> tuple[str, list[st
         rows = (row for row in reader if any(map(str.strip, row)))
         header: list[str] = []
         with suppress(csv.Error):
-            header = [ours.get(cell.strip().removeprefix("'").casefold(), cell) for cell in next(rows, [])]
+            header = [
+                ours.get(cell.strip().removeprefix("'").strip().casefold(), cell) for cell in next(rows, [])
+            ]
         lacking.append([name for name in names if header.count(name) != 1])
         if not lacking[-1]:
             try:

@@ -169,7 +169,7 @@ class Run:
         driver, captured = (lesson.recorder, lesson.captured) if lesson else (session.driver, {})
         pointed = lesson.recorder.trail.pointed if lesson else {}
         capture = CaptureTools(driver, StepRunner(session.plan, driver, session.sign_in), captured, pointed)
-        tools = [*host_tools(session), *capture.tools()]
+        tools = [*host_tools(session.plan, lambda: session), *capture.tools()]
         try:
             return await agent.run_task(
                 session.plan,

@@ -1,19 +1,22 @@
 """The tools that the model has beside the browser's."""
 
+from collections.abc import Callable
 from typing import Any
 
 from orchestrator.agent import HostTool
 from orchestrator.errors import RunEnded, Status
+from orchestrator.job import Plan
 from orchestrator.session.session import Session
 
 
-def host_tools(session: Session) -> list[HostTool]:
-    plan = session.plan
+def host_tools(plan: Plan, current: Callable[[], Session]) -> list[HostTool]:
+    """They can be listed before there is a session: `current` is called only when one of them runs."""
 
     async def sign_in(given: dict[str, Any]) -> str:
-        return await session.sign_in(given["credential"])
+        return await current().sign_in(given["credential"])
 
     async def read_download(given: dict[str, Any]) -> str:
+        session = current()
         await session.oversight.permit("read", f"read_download {given['name']}", session.driver.url)
         return await session.driver.read_download(given["name"], int(given.get("start", 0)))
 
@@ -23,7 +26,7 @@ def host_tools(session: Session) -> list[HostTool]:
             "Pause when only a person can go on: a CAPTCHA, a prompt on their phone, a decision "
             "that the task leaves open. If nobody is there, the run ends.",
             object_schema(reason={"type": "string", "description": "What the person should do."}),
-            lambda given: _hand_over(session, given["reason"]),
+            lambda given: _hand_over(current(), given["reason"]),
         )
     ]
     if plan.credentials:
@@ -33,8 +36,11 @@ def host_tools(session: Session) -> list[HostTool]:
         credential = {"type": "string", "enum": list(plan.credentials)}
         tools.append(HostTool("sign_in", description, object_schema(credential=credential), sign_in))
     if plan.downloads:
-        schema = object_schema(name={"type": "string", "description": "The file's name."})
-        schema["properties"]["start"] = {"type": "integer", "description": "The character to start from."}
+        schema = object_schema(
+            ("start",),
+            name={"type": "string", "description": "The file's name."},
+            start={"type": "integer", "description": "The character to start from."},
+        )
         description = "Read a PDF, CSV or text file that this run has downloaded."
         tools.append(HostTool("read_download", description, schema, read_download))
     return tools
@@ -56,10 +62,10 @@ async def _hand_over(session: Session, reason: str) -> str:
     return f"The person is done. They said: {reply}" if reply else "The person is done."
 
 
-def object_schema(**required: dict[str, Any]) -> dict[str, Any]:
+def object_schema(optional: tuple[str, ...] = (), /, **properties: Any) -> dict[str, Any]:
     return {
         "type": "object",
-        "properties": required,
-        "required": list(required),
+        "properties": properties,
+        "required": [name for name in properties if name not in optional],
         "additionalProperties": False,
     }

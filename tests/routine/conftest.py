@@ -16,14 +16,14 @@ class Bench:
     """One session, in which many lists of steps are followed."""
 
     def __init__(self, session, site, settings, header):
-        self.session, self.site, self._settings, self._header = session, site, settings, header
+        self.session, self.site, self.settings, self._header = session, site, settings, header
 
     async def follow(self, page, steps, inputs=None):
         """The result of `steps`, which may be followed by more of the job, on a page with this HTML."""
         self.site.requests.clear()
         await self.session.driver.navigate(self.site.page("/", f"<!doctype html>{page}"))
         job = Job.parse(f"steps:{dedent(steps)}\n{self._header}", self.session.plan.path, inputs)
-        plan = replace(job.plan(self._settings, "run"), start=None)
+        plan = replace(job.plan(self.settings, "run"), start=None)
         runner = StepRunner(plan, self.session.driver, self.session.sign_in)
         await runner.run()
         return runner.result

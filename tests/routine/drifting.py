@@ -8,6 +8,9 @@ from html import escape
 
 WORDS = ("Reference", "Estimate", "Details", "Summary", "Other", "Previous", "Onward", "Review")
 ROWS_PER_PAGE = 3
+BANNER = "<div role=alert><h2>Sale</h2>Prices fall by 14% in 21 days. <a href=/sale>More</a></div>"
+WALL = "<div role=dialog style='position:fixed;inset:0;background:#fff'><button>Accept</button></div>"
+LOADING = "<p>Loading<script>const show = (html) => document.body.innerHTML = html;"
 
 
 @dataclass
@@ -108,18 +111,18 @@ class Portal:
         flags = self.look.flags
         body = f"<h1>{title}</h1>" + "".join(map(self._wrap, self.look.shuffled("sections moved", sections)))
         if "banner" in flags:
-            body = f"<div role=alert><h2>Sale</h2>Prices fall by 14% in 21 days. <a href=/sale>More</a></div>{body}"
+            body = BANNER + body
         if "slow server" in flags:
             time.sleep(0.05)
         if "slow script" in flags:
             self._body = body
-            body = "<p>Loading<script>fetch('/body').then(r => r.text()).then(t => document.body.innerHTML = t)</script>"
+            body = f"{LOADING}fetch('/body').then(answer => answer.text()).then(show)</script>"
         elif "late script" in flags:
-            body = f"<p>Loading<script>setTimeout(() => document.body.innerHTML = {json.dumps(body)}, 120)</script>"
+            body = f"{LOADING}setTimeout(show, 120, {json.dumps(body)})</script>"
         elif "shadow root" in flags:
             body = f"<div><template shadowrootmode=open>{body}</template></div>"
         if "cookie wall" in flags:
-            body += "<div role=dialog style='position:fixed;inset:0;background:#fff'><button>Accept</button></div>"
+            body += WALL
         style = "body{font:19px serif;background:#123;color:#eee}a{color:#9cf}" if "restyled" in flags else ""
         return f"<!doctype html><link rel=icon href=data:,><style>{style}</style><body>{body}"
 
@@ -206,7 +209,8 @@ class Portal:
                 for d in self._times("Quantity")
             ),
             *(
-                f"<p><label for=w{d}>{self._name('Weight')}</label> <input id=w{d} name=weight{'_b' * d}> {weight}"
+                f"<p><label for=w{d}>{self._name('Weight')}</label> "
+                f"<input id=w{d} name=weight{'_b' * d}> {weight}"
                 for d in self._times("Weight")
             ),
             *(

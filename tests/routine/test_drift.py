@@ -51,7 +51,7 @@ async def test_every_replay_is_right_or_stops(site, make_job, settings, monkeypa
     ordering = make_job(
         {
             **common,
-            "task": "Give the lead time and maker of {{ part }}, and order {{ quantity }} weighing {{ weight }}.",
+            "task": "Give {{ part }}'s lead time and maker. Order {{ quantity }} of {{ weight }} kg.",
             "start": site.url("/stock"),
             "inputs": {"part": "K-101", "quantity": "40", "weight": "7"},
             "result": {"lead_time_days": "integer", "maker": "string", "order": "string"},
