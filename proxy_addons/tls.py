@@ -37,6 +37,8 @@ class Tls(Preloader):
         """mitmproxy would answer for its revocation list here, ahead of the policy."""
 
     def tls_start_server(self, tls_start: tls.TlsData) -> None:
+        # OpenSSL takes no name with a final dot, and no certificate has one.
+        tls_start.conn.sni = tls_start.conn.sni and tls_start.conn.sni.removesuffix(".")
         super().tls_start_server(tls_start)
         session, address = tls_start.ssl_conn, cast(connection.Server, tls_start.conn).address
         assert session and address

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from h11._receivebuffer import ReceiveBuffer
 from mitmproxy.connection import Server
+from mitmproxy.http import Request
 from mitmproxy.proxy import commands, layers
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
@@ -41,6 +42,7 @@ class SiteStream(http_layer.HttpStream):
 
     def make_server_connection(self) -> CommandGenerator[bool]:
         self.flow.request.headers.pop("proxy-connection", None)  # It was meant for the gate.
+        _state_length(self.flow.request)
         for connection in self._parent.connections:
             if not connection.connected and connection not in self._parent.waiting_for_establishment:
                 connection.error = None  # Or one failure to connect would answer every later request.
@@ -81,6 +83,13 @@ class SiteStream(http_layer.HttpStream):
         others = (stream for stream in self._parent.streams.values() if stream is not self)
         is_idle = all(stream.context.server is not connection or not stream.flow.live for stream in others)
         return is_idle and now - _last_used.get(connection, now) > SURELY_OPEN
+
+
+def _state_length(request: Request) -> None:
+    """HTTP/2 needs no length. Without it, an HTTP/1 site takes the body for a request that nobody judged."""
+    body = request.raw_content or b""
+    if "transfer-encoding" not in request.headers and (body or "content-length" in request.headers):
+        request.headers["content-length"] = str(len(body))
 
 
 class _Http1Client(pool.PooledClient):

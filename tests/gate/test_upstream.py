@@ -85,6 +85,7 @@ async def servers(authority):
         "plain": Server(),
         "secure": Server(tls()),
         "http2": Server(tls(protocol="h2")),
+        "final dot": Server(tls(), "odd.test."),
         "plain idn": Server(name="straße.test"),
         "secure idn": Server(tls("xn--strae-oqa.test"), "straße.test"),
     }

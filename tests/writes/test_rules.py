@@ -12,7 +12,7 @@ from orchestrator.vault import Credential, Vault
 from proxy_addons.masking import MASK
 from tests.support.stand_in import StandIn, browser, finish, give_up
 from tests.support.web import redirect
-from tests.writes.shop import ALLOW, GO, ORDER, Person, arrived, attended, states
+from tests.writes.shop import ALLOW, GO, ORDER, Person, Shop, arrived, attended, states
 
 HEARTBEAT = "<script>post('/hello'); setInterval(() => post('/beat', `at=${Date.now()}`), 20)</script>"
 
@@ -233,3 +233,15 @@ async def test_a_token_in_an_address_is_in_no_reason(shop, run, access):
 
     assert f"jsessionid={MASK}" in outcome.blocked[0].reason and MASK in outcome.reason
     assert "s3ss10n" not in outcome.to_json()
+
+
+async def test_a_streamed_body_stays_the_body_of_its_request(run, authority):
+    # The browser sends it over HTTP/2 with no length, and this site speaks HTTP/1.
+    text = "POST /orders HTTP/1.1\r\nHost: shop.test\r\nContent-Length: 0\r\n\r\n"
+    with Shop(authority.server("shop.test")) as shop:
+        shop.button(
+            f"await fetch('/search', {{method: 'POST', duplex: 'half', body: new Blob([{text!r}]).stream()}})"
+        )
+        await run(shop.job(GO, rules={"access": "read", "reads": ["POST /search"]}))
+
+    assert [(str(request), request.body.decode()) for request in shop.writes] == [("POST /search", text)]

@@ -49,10 +49,7 @@ async def test_a_body_over_the_limit_is_refused_without_being_kept(any_shop, mak
     async with open_session(make_job(any_shop.job(rules=ANYTHING)), settings=settings) as session:
         with pytest.raises(ActionError, match="was not sent: its body is over the limit of 250 MB"):
             await session.driver.click(await session.driver.locate(Target("button", "Go")))
-        gate = max(
-            psutil.Process().children(recursive=True),
-            key=lambda child: ("proxy_addons.nursery" in child.cmdline(), child.create_time()),
-        )
+        gate = psutil.Process(session._sandbox._gate_pid)
         assert gate.memory_info().rss < MAX_REQUEST_BODY * 0.6
 
     assert arrived(any_shop) == []
