@@ -9,6 +9,7 @@ from orchestrator.errors import BAD_SETUP_EXIT_CODE, CordonError, SetupError, St
 from orchestrator.text import printable
 
 _COMMANDS = (
+    "init",
     "run",
     "learn",
     "demo",
@@ -20,6 +21,8 @@ _COMMANDS = (
     "runs",
     "approvals",
     "vault",
+    "login",
+    "tokens",
     "policy",
     "audit",
     "doctor",

@@ -1,0 +1,1 @@
+"""One job's browser, served to an MCP client."""
