@@ -108,6 +108,7 @@ def test_json_lines_keep_numbers_as_typed(inputs_of):
     ("name", "content", "message"),
     [
         ("r.csv", HEADER + "1,X,5,12,5", "r.csv:2: '5' stands beyond the last heading"),
+        ("r.csv", HEADER.strip() + ",note\n1,X,5,12,5,", "r.csv:2: this row has 6 cells, and the header 5"),
         ("r.csv", HEADER + "1,X,1.200,3", "r.csv:2: 'quantity' is wrong: '1.200' is ambiguous"),
         ("r.csv", HEADER + "1,,5,3", "r.csv:2: 'part_no' is empty"),
         ("r.csv", HEADER + "1,X,5", "r.csv:2: 'price' is empty"),

@@ -25,7 +25,22 @@ def read_delimited(text: str, names: Collection[str], file: str) -> Iterator[Row
     headers = {delimiter: likeliest_header(_top(text, delimiter), names) for delimiter in _DELIMITERS}
     delimiter = max(headers, key=lambda one: (names_in(headers[one], names), len(headers[one].cells)))
     header = headers[delimiter]
-    return rows_under(header, _lines(text, delimiter, file, strict_after=header.number), names, file)
+    lines = _lines(text, delimiter, file, strict_after=header.number)
+    # A row that is pushed to the right ends in an empty cell only if its last column may be empty.
+    if header.cells and not names_in(Line(0, header.cells[-1:]), names):
+        lines = _unshifted(lines, header, file)
+    return rows_under(header, lines, names, file)
+
+
+def _unshifted(lines: Iterator[Line], header: Line, file: str) -> Iterator[Line]:
+    width = len(header.cells)
+    for line in lines:
+        if line.number > header.number and len(line.cells) > width and line.cells[width - 1].text:
+            raise JobError(
+                f"{file}:{line.number}: this row has {len(line.cells)} cells, and the header {width}. "
+                "If a comma or semicolon has split a value in two, put that value in double quotes."
+            )
+        yield line
 
 
 def _top(text: str, delimiter: str) -> list[Line]:
