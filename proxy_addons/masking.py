@@ -11,7 +11,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from html.entities import html5
 from itertools import groupby
 from operator import itemgetter
@@ -53,7 +53,7 @@ def is_weak(secret: str) -> bool:
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
         distinct = set(secrets) - {""}
-        self._patterns = [pattern for secret in distinct for pattern in _patterns(secret)]
+        self._patterns = [pattern for secret in distinct for pattern in _kept_patterns(secret)]
         self._weak = sorted(filter(is_weak, distinct), key=len, reverse=True)
         self.keeps_length = all(len(secret) >= len(MASK) for secret in distinct)
 
@@ -186,6 +186,12 @@ def _cover(data: bytes, spans: Iterable[_Span], *, padded: bool) -> bytes:
         pieces += data[position:start], mask.ljust(end - start, b"*") if padded else mask
         position = end
     return b"".join([*pieces, data[position:]])
+
+
+@lru_cache(maxsize=32)
+def _kept_patterns(secret: str) -> tuple[_Pattern, ...]:
+    """They are slow to build, and each run of a batch has the same password."""
+    return tuple(_patterns(secret))
 
 
 def _patterns(secret: str) -> Iterator[_Pattern]:
