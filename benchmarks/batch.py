@@ -31,7 +31,7 @@ from orchestrator.vault import Credential, Vault
 from tests.support.fleet import order_rows, ordering_job, orders_of
 from tests.support.web import Website
 
-ORDERS = 24
+ORDERS = 48
 QUEUED_ROWS = 10_000
 RUNS_A_ROUND = 200
 MOST_SECONDS_TO_QUEUE = 10
