@@ -13,6 +13,7 @@ from mitmproxy.addons.proxyserver import Proxyserver
 from mitmproxy.master import Master
 from mitmproxy.proxy import events, layer
 from mitmproxy.proxy.layers import http as http_layer
+from mitmproxy.proxy.layers.http import _events as http_events
 from mitmproxy.proxy.mode_servers import RegularInstance
 
 from proxy_addons import upstream
@@ -43,10 +44,10 @@ class _WatchedStream(upstream.SiteStream):
     _postponed: events.Event | None = None
 
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
-        if isinstance(event, http_layer.ResponseData):
+        if isinstance(event, http_events.ResponseData):
             progress(self.flow).received += len(event.data)
         # mitmproxy queues a cancellation until the hook returns, so a held request would look alive.
-        if isinstance(event, http_layer.RequestProtocolError):  # type: ignore[attr-defined]
+        if isinstance(event, http_events.RequestProtocolError):
             progress(self.flow).page_gave_up.set()
             self._postponed = event
         else:
@@ -70,8 +71,8 @@ class _WatchedStream(upstream.SiteStream):
         """mitmproxy's own `via` would ask for a tunnel."""
         connection, error = yield http_layer.GetHttpConnection((proxy.host, proxy.port), False, None)
         if error:
-            failure = http_layer.ResponseProtocolError(
-                self.stream_id, error, http_layer.ErrorCode.CONNECT_FAILED
+            failure = http_events.ResponseProtocolError(
+                self.stream_id, error, http_events.ErrorCode.CONNECT_FAILED
             )
             yield from self.handle_protocol_error(failure)
         else:

@@ -37,6 +37,7 @@ class Redactor:
         self._redacted: dict[str, str] = {}  # Most texts in a record repeat.
         self._secrets: set[str] = set()
         self._masker = Masker(())
+        self.veil: Callable[[str], str] | None = None  # Hides what a person typed into the page.
 
     def add_secret(self, value: str) -> None:
         if value not in self._secrets:
@@ -53,6 +54,11 @@ class Redactor:
 
     def scrub(self, text: str) -> str:
         """`text` without the known secrets, and otherwise as it was."""
+        text = self._masker.text(text)
+        return self.veil(text) if self.veil else text
+
+    def without_secrets(self, text: str) -> str:
+        """With no veil: for the person who typed."""
         return self._masker.text(text)
 
     def url(self, url: str) -> str:
@@ -63,7 +69,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """Free text, such as a console message or an error."""
-        if len(text) > _LONGEST_REMEMBERED:
+        if len(text) > _LONGEST_REMEMBERED or self.veil:
             return self._text(text)
         if (known := self._redacted.get(text)) is None:
             if len(self._redacted) > _REMEMBERED_TEXTS:

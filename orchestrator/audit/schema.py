@@ -151,7 +151,7 @@ def event_schema() -> Schema:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "A line of Cordon's audit.jsonl",
-        "description": "Kinds of event and fields may be added within a format, so a reader skips unknown ones.",
+        "description": "Events and fields may be added within a format. Skip those that you don't know.",
         "type": "object",
         "required": ["time", "run_id", "seq", "event", "hash"],
         "properties": {

@@ -54,7 +54,7 @@ def _details(exchange: Exchange) -> Iterator[str]:
     if exchange.error or not exchange.was_let_through:
         yield exchange.error or exchange.reason
     if exchange.was_let_through and exchange.request_size and not exchange.fields:
-        yield f"a body of {byte_size(exchange.request_size)}, by {exchange.rule or exchange.reason}"
+        yield f"a body of {byte_size(exchange.request_size)}: {exchange.rule or exchange.reason}"
     yield from (f"{name} = {value}" for name, value in exchange.fields[:_MOST_FIELDS])
     if len(exchange.fields) > _MOST_FIELDS:
         yield f"and {len(exchange.fields) - _MOST_FIELDS} more fields, which --json shows"

@@ -12,7 +12,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
 @click.command()
 def doctor() -> None:
-    """Check this machine's set-up. Exits with 2 if something needs fixing."""
+    """Check the set-up, and prove that the cordon holds here. Exits with 2 if something needs fixing."""
     from orchestrator.session.health import examine
     from orchestrator.settings import load_settings
 

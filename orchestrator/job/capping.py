@@ -51,9 +51,9 @@ def capped(job: "Job", ceiling: Ceiling, settings: "Settings") -> "Job":
 
 def check_folders(job: "Job", plan: Plan, ceiling: Ceiling) -> None:
     """A folder can depend on the inputs, so this is known only for a run."""
-    used = {
-        "downloads": [plan.downloads and plan.downloads.to],
-        "uploads": [plan.uploads and plan.uploads.folder],
+    used: dict[str, list[Path | None]] = {
+        "downloads": [plan.downloads.to] if plan.downloads else [],
+        "uploads": [plan.uploads.folder] if plan.uploads else [],
         "output": [plan.output.csv, plan.output.jsonl] if plan.output else [],
     }
     _refuse(
@@ -82,7 +82,7 @@ def _of_sites(job: "Job", ceiling: Ceiling) -> Iterator[Excess]:
         if ceiling.sites and not cap:
             yield site.where, f"{pattern} is not among the `sites`", ceiling.sites
             continue
-        accesses = filter(None, (cap and cap.access, ceiling.access))
+        accesses = filter(None, (cap.access if cap else None, ceiling.access))
         most = min(accesses, key=lambda access: _ACCESS.index(access.value), default=None)
         if most and _ACCESS.index(site.bare.access) > _ACCESS.index(most.value):
             yield site.where, f"{pattern} has `{site.bare.access}` here, but at most `{most.value}`", most
@@ -133,13 +133,11 @@ def _private_reach(job: "Job", site: SiteTemplate, policy: Policy) -> Iterator[t
     yield from ((_place(job, site, "addresses"), str(network), network) for network in site.bare.addresses)
     is_localhost = host_reach(pattern.host) is Reach.LOOPBACK and not parse_address(pattern.host)
     targets = {"127.0.0.1" if is_localhost else pattern.host: str(pattern)}
-    pins = [
-        pin for name, pin in policy.resolve.items() if pattern.covers(name.removeprefix("*."), pattern.port)
-    ]
-    for pin in filter(None, [*pins, policy.pinned_address(pattern.host)]):
-        targets[pin] = f"{pin}, where CORDON_RESOLVE or --resolve points {pattern},"
-    if pattern.wildcard and (pin := policy.pinned_address(f"-.{pattern.host}")):
-        targets.setdefault(pin, f"{pin}, where CORDON_RESOLVE or --resolve points {pattern},")
+    within = [name for name in policy.resolve if pattern.covers(name.removeprefix("*."), pattern.port)]
+    pins = [policy.pinned_address(pattern.host), *(policy.resolve[name] for name in within)]
+    if pattern.wildcard:
+        pins.append(policy.pinned_address(f"any.{pattern.host}"))
+    targets |= {pin: f"{pin}, where CORDON_RESOLVE or --resolve points {pattern}," for pin in pins if pin}
     for target, how in targets.items():
         if (address := parse_address(target)) and address_reach(address) is not Reach.PUBLIC:
             yield site.where, how, ip_network(address)

@@ -82,6 +82,10 @@ class StepReader:
             "pages": _Verb(self._pages, _later, {"max": read_count, "until": _until, "do": _later}, ("do",)),
         }
 
+    def grammar(self) -> dict[str, tuple[list[str], tuple[str, ...]]]:
+        """Each verb's options, and those among them that it requires."""
+        return {name: (list(verb.options), verb.required) for name, verb in self._verbs.items()}
+
     def read(self, node: Node) -> tuple[Step, ...]:
         if not isinstance(node.content, list):
             raise node.problem(f"`{node.key}` must be a list. Start each step with '- '.")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from proxy_addons.policy import Matcher, Rule, Site
+from proxy_addons.policy import Rule, Site
 
 RULE_KINDS = ("block", "confirm", "reads", "sign_in", "allow")
 _LISTS = ("paths", "addresses", "graphql", "websockets")
@@ -19,9 +19,9 @@ def site_as_json(site: Site) -> dict[str, Any]:
     }
 
 
-def matcher_in_words(matcher: Matcher) -> str:
-    bounds = (("at least", matcher.minimum), ("at most", matcher.maximum))
-    parts = [" or ".join(f"'{value}'" for value in matcher.one_of)] if matcher.one_of else []
+def matcher_in_words(one_of: tuple[str, ...] | None, minimum: object, maximum: object) -> str:
+    bounds = (("at least", minimum), ("at most", maximum))
+    parts = [" or ".join(f"'{value}'" for value in one_of)] if one_of else []
     return (
         " and ".join(parts + [f"{word} {bound}" for word, bound in bounds if bound is not None]) or "anything"
     )
@@ -30,6 +30,6 @@ def matcher_in_words(matcher: Matcher) -> str:
 def _rule_as_json(rule: Rule, kind: str) -> dict[str, Any]:
     described: dict[str, Any] = {"rule": str(rule)}
     if isinstance(rule.fields, tuple):
-        described["fields"] = [[name, matcher_in_words(matcher)] for name, matcher in rule.fields]
+        described["fields"] = [[name, matcher_in_words(**vars(matcher))] for name, matcher in rule.fields]
         described["ignore"] = list(rule.ignore)
     return described | ({"times": rule.times} if kind == "allow" else {})

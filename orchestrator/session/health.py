@@ -8,14 +8,15 @@ from typing import Literal, NamedTuple
 
 from orchestrator.agent import has_api_key
 from orchestrator.errors import CordonError
-from orchestrator.job import Job
+from orchestrator.job.ceiling import load_ceilings
 from orchestrator.sandbox import container, engine, image
-from orchestrator.session.api import open_session
+from orchestrator.session.proof import prove_containment
 from orchestrator.settings import Settings
 from orchestrator.store import Store
+from orchestrator.text import count_of
 from orchestrator.vault import Vault
 
-_TRIAL_JOB = "{sites: {doctor.invalid: read}, steps: [goto: /]}"  # Its step is never run.
+OLD_CHROMIUM_DAYS = 30  # Chromium has security fixes about every week.
 
 
 class Finding(NamedTuple):
@@ -27,6 +28,9 @@ class Finding(NamedTuple):
 def examine(settings: Settings) -> Iterator[Finding]:
     yield _check("State", lambda: _state(settings))
     yield _check("Vault", lambda: f"{len(Vault(settings).list())} credential(s)")
+    yield _ceilings(settings)
+    if settings.proxy:
+        yield Finding("ok", "Proxy", f"sites are reached through {settings.proxy}; it was not tried")
     if has_api_key():
         yield Finding("ok", "Claude", "an API key is set; it was not tried")
     else:
@@ -37,7 +41,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
     name = image.image_name(settings)
     if image.exists(engine.connect(), name):
         yield Finding("ok", "Image", name)
-        yield _check("Browser", lambda: asyncio.run(_browser(settings)))
+        yield from _browser(settings)
     else:
         yield Finding("note", "Image", "not built yet; `cordon image build` or the first run builds it")
 
@@ -61,9 +65,28 @@ def _docker() -> str:
     return f"engine {version}" + (f"; removed {reaped} container(s) that a crash had left" if reaped else "")
 
 
-async def _browser(settings: Settings) -> str:
-    with tempfile.TemporaryDirectory() as home:  # So that the trial is not among the user's runs.
-        trial = settings.model_copy(update={"home": Path(home), "database_url": None})
-        async with open_session(Job.parse(_TRIAL_JOB), settings=trial) as session:
-            browser = session.driver.stage.tabs.active.page.context.browser
-            return f"Chromium {browser.version if browser else ''} starts, with its own sandbox on"
+def _ceilings(settings: Settings) -> Finding:
+    try:
+        paths = [ceiling.path for ceiling in load_ceilings(settings)]
+    except CordonError as error:
+        return Finding("problem", "Ceiling", " ".join(str(error).splitlines()))
+    return Finding("ok", "Ceiling", " and ".join(map(str, paths)) or "none, so each job sets its own limits")
+
+
+def _browser(settings: Settings) -> Iterator[Finding]:
+    try:
+        with tempfile.TemporaryDirectory() as home:
+            proof = asyncio.run(prove_containment(settings, Path(home)))
+    except CordonError as error:
+        yield Finding("problem", "Browser", str(error))
+        return
+    age = f"Chromium {proof.chromium}, built {count_of(proof.chromium_days, 'day')} ago,"
+    if proof.chromium_days > OLD_CHROMIUM_DAYS:
+        yield Finding("note", "Browser", f"{age} may lack security fixes. Run: cordon image build --fresh")
+    else:
+        yield Finding("ok", "Browser", f"{age} starts with its own sandbox on")
+    if proof.breaches:
+        yield Finding("problem", "Cordon", f"IT DOES NOT HOLD HERE: {'; '.join(proof.breaches)}. Run no job.")
+    else:
+        held = f"holds: {proof.ways_tried} ways out were tried, none arrived, and the record verifies"
+        yield Finding("ok", "Cordon", held)

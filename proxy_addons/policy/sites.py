@@ -13,7 +13,7 @@ from proxy_addons.policy.request import READ_METHODS, Request
 from proxy_addons.policy.rules import ANY_METHOD, Rule
 from proxy_addons.policy.suggestions import literal_path, suggested_read, yaml_text
 
-_ASSET_DESTINATIONS = frozenset({"script", "style", "image", "font"})
+ASSET_DESTINATIONS = frozenset({"script", "style", "image", "font"})
 _READ = allowed("a read on a listed site")
 
 
@@ -126,14 +126,12 @@ def _path(request: Request) -> str:
 
 def _is_asset(request: Request) -> bool:
     destinations = request.header_values("sec-fetch-dest")
-    return bool(destinations) and _ASSET_DESTINATIONS.issuperset(destinations) and _is_subresource(request)
+    return bool(destinations) and ASSET_DESTINATIONS.issuperset(destinations) and _is_subresource(request)
 
 
 def _is_static(request: Request) -> bool:
     destinations = request.header_values("sec-fetch-dest")
-    return (
-        request.path.is_static and _ASSET_DESTINATIONS.issuperset(destinations) and _is_subresource(request)
-    )
+    return request.path.is_static and ASSET_DESTINATIONS.issuperset(destinations) and _is_subresource(request)
 
 
 def _is_subresource(request: Request) -> bool:

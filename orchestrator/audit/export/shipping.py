@@ -85,6 +85,10 @@ class Shipper:
                 with _uninterrupted():
                     self._write(lines)
                     self._save()
+        if self._already_out:
+            self._already_out = set()
+            self._write([])
+            self._save()
 
     def _find_runs(self) -> bool:
         cursor, home, found = self._cursor, self._archive.home, 0

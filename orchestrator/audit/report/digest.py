@@ -17,6 +17,18 @@ MOST_HOSTS = 200
 MOST_RUNS = 100
 MOST_MOMENTS = 300
 
+# For each plain event: its label in the timeline, and the fields that are its text and its note.
+_MOMENTS = {
+    "navigation": ("page", "url", ""),
+    "model_turn": ("claude", "text", ""),
+    "tool_error": ("failed", "tool", "error"),
+    "step_failed": ("failed", "where", "error"),
+    "sign_in": ("sign-in", "name", "error"),
+    "hand_over": ("person", "reason", "person"),
+    "routine": ("routine", "text", ""),
+    "masked": ("masked", "url", ""),
+}
+
 
 @dataclass
 class HostTotals:
@@ -137,25 +149,15 @@ def _of_event(event: Event) -> Iterator[tuple[str, str, str | None]]:
             yield "start", "The run began", None
         case {"event": kind} if kind in CALLS:
             yield "action", describe_call(event), None
-        case {"event": "navigation", "url": url}:
-            yield "page", url, None
-        case {"event": "model_turn", "text": text} if text:
-            yield "claude", text, None
-        case {"event": "tool_error", "tool": tool, "error": error}:
-            yield "failed", tool, error
-        case {"event": "step_failed", "where": where, "error": error}:
-            yield "skipped" if event.get("optional") else "failed", where, error
-        case {"event": "sign_in", "name": name}:
-            yield "sign-in", name, event.get("error") or event.get("username")
+        case {"event": "step_failed", "where": where, "optional": True}:
+            yield "skipped", where, event["error"]
         case {"event": "action", "decision": decision, "action": action}:
             yield decision, action, event.get("approver") and f"by {event['approver']}"
         case {"event": "download", "path": path, "size": size}:
             yield "download", Path(path).name, byte_size(size)
-        case {"event": "hand_over", "reason": reason}:
-            yield "person", reason, event.get("person")
-        case {"event": "routine", "text": text}:
-            yield "routine", text, None
-        case {"event": "masked", "url": url}:
-            yield "masked", url, "The site sent a password back."
         case {"event": "run_ended", "status": status}:
             yield status, "The run ended", event.get("reason")
+        case {"event": name} if name in _MOMENTS:
+            kind, text, note = _MOMENTS[name]
+            if event.get(text):
+                yield kind, event[text], event.get(note)
