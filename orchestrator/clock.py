@@ -1,8 +1,8 @@
 """A run's clock, which stands still while a person is being asked."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 
 
 class Clock:
@@ -38,3 +38,11 @@ class Clock:
 
     def _unexpired(self) -> list[asyncio.Timeout]:
         return [timeout for timeout in self._seconds_left if not timeout.expired()]
+
+
+@contextmanager
+def all_paused(clocks: Iterable[Clock]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for clock in clocks:
+            stack.enter_context(clock.paused())
+        yield

@@ -24,6 +24,7 @@ class Checkpoint:
         self._unanswered: set[str] = set()
         self._unmeasured: set[str] = set()
         self.signing_in = False
+        self.signing_in_by_hand = False
         self.after_confirm = False
 
     async def request(self, flow: http.HTTPFlow) -> None:
@@ -90,8 +91,10 @@ class Checkpoint:
     def _admit(self, flow: http.HTTPFlow, request: Request) -> Admission:
         if refusal := flows.disagreement(flow):
             return Admission(refusal)
-        after_confirm = self.after_confirm and not self.signing_in
+        after_confirm = self.after_confirm and (self.signing_in_by_hand or not self.signing_in)
         decision = self.policy.decide(request, signing_in=self.signing_in, after_confirm=after_confirm)
+        if self.signing_in_by_hand and decision.cause is Cause.READ_ONLY:
+            decision = Decision(Verdict.HELD, Cause.SIGN_IN, "it may be part of a person's sign-in")
         admission = self._credentials.admit(request, decision)
         if admission.decision.verdict is Verdict.HELD and flows.has_too_much_text(request):
             return Admission(flows.TOO_MUCH_TEXT)

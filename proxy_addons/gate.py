@@ -101,6 +101,7 @@ class _Gate(logging.Handler):
                 self._credentials.issue(message)
             case SigningIn():
                 self._checkpoint.signing_in = message.is_active
+                self._checkpoint.signing_in_by_hand = message.by_hand
                 self._credentials.issue(None)
             case AfterConfirm():
                 self._checkpoint.after_confirm = message.is_active

@@ -153,6 +153,7 @@ class Ticket:
 @dataclass(frozen=True)
 class SigningIn:
     is_active: bool
+    by_hand: bool = False  # A person does it, and is asked about each write to a `read` site.
 
 
 @dataclass(frozen=True)

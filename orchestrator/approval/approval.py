@@ -54,7 +54,8 @@ class Approver(Protocol):
     """A call may be cancelled at any moment: the page gave up, or the run ended."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Whoever gave the latest answer."""
 
     async def approve(self, approval: Approval, wait: float) -> Answer: ...
 

@@ -18,6 +18,7 @@ class Case:
     write: Write
     gesture: Gesture | None  # None if the page made the write by itself.
     dialog: str | None
+    sender: str | None = None  # A person who sent it by hand.
     is_read: bool = False
     is_quiet: bool = False  # Refused without a question, and no part of the run's work.
     ruling: asyncio.Future[Ruling] = field(default_factory=asyncio.Future)

@@ -78,8 +78,10 @@ class WriteDesk:
     def is_busy(self) -> bool:
         return bool(self._tasks)
 
-    def receive(self, held: Held, gesture: Gesture | None, dialog: str | None) -> asyncio.Future[Ruling]:
-        case = self._open[held.request_id] = Case(held, self._books.open(held), gesture, dialog)
+    def receive(
+        self, held: Held, gesture: Gesture | None, dialog: str | None, sender: str | None = None
+    ) -> asyncio.Future[Ruling]:
+        case = self._open[held.request_id] = Case(held, self._books.open(held), gesture, dialog, sender)
         self._tasks[case] = asyncio.create_task(self._see_through(case))
         return case.ruling
 
@@ -149,10 +151,12 @@ class WriteDesk:
     async def _decide(self, case: Case, rule: str | None) -> None:
         if self._is_over(case):
             self._refuse(case, WriteState.ABANDONED, "the page gave up, or the run ended")
-        elif self.veto and (objection := await self.veto(case)):
+        elif self.veto and not case.sender and (objection := await self.veto(case)):
             self._refuse(case, WriteState.DENIED, objection)
         elif self._dry_run:
             self._refuse(case, WriteState.DRY_RUN, why_withheld(case.held, rule))
+        elif case.sender and not self._is_repeat(case):
+            case.write.state, case.write.approver = WriteState.APPROVED, case.sender
         elif rule:
             case.write.state, case.write.approver = WriteState.APPROVED, f"rule {rule}"
         elif self.granted and not self._is_repeat(case) and (approver := await self.granted(case)):
@@ -179,7 +183,8 @@ class WriteDesk:
         elif not self._approver:
             self._end_unanswered(case, "there is nobody to ask")
         else:
-            self._heed(case, self._approver.name, await self._answer_unless_abandoned(case, self._approver))
+            answer = await self._answer_unless_abandoned(case, self._approver)
+            self._heed(case, self._approver.name, answer)
 
     def _heed(self, case: Case, approver: str, answer: Answer) -> None:
         if case.abandoned.done():

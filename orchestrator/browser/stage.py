@@ -17,6 +17,7 @@ from orchestrator.browser.pulse import Pulse
 from orchestrator.browser.surroundings import Files, Surroundings
 from orchestrator.browser.tab import Tab
 from orchestrator.browser.tabs import Tabs
+from orchestrator.browser.turn import Turn
 from orchestrator.browser.world import page_script
 from orchestrator.errors import ActionError, BrowserGone
 from orchestrator.text import shorten
@@ -38,6 +39,7 @@ class Stage:
         self.surroundings = surroundings
         self.permits = Permits(plan, surroundings)
         self.news = News(surroundings)
+        self.turn = Turn()
         self._browser = browser
         self.pulse = Pulse(surroundings.clock)
         self.tabs = Tabs(browser.contexts[0], surroundings, self.news, self.pulse, plan.browser)
@@ -74,6 +76,11 @@ class Stage:
     @asynccontextmanager
     async def on(self, tab_id: str | None, extra_time: float = 0) -> AsyncIterator[Tab]:
         """Use a tab within the time limit. Whatever goes wrong, a working tab is left for the next call."""
+        async with self.turn.agents(), self._on(tab_id, extra_time) as tab:
+            yield tab
+
+    @asynccontextmanager
+    async def _on(self, tab_id: str | None, extra_time: float) -> AsyncIterator[Tab]:
         self._check_connection()
         tab = self.tabs.get(tab_id)
         try:

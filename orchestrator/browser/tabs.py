@@ -40,6 +40,7 @@ class Tabs:
         self.open: dict[str, Tab] = {}
         self.active: Tab
         self.arrivals: list[Tab | None] = []  # Each pop-up so far; None for one that was closed at once.
+        self.keeps_console = True  # Not while a person types: a page may log each key.
         self._context = context
         self._surroundings = surroundings
         self._news = news
@@ -186,7 +187,7 @@ class Tabs:
             tab.activity.script_error = defuse(shorten(" ".join(tab.scrub(error.error.message).split()), 200))
 
     def _log(self, page: Page | None, level: str, text: str) -> None:
-        if not (tab := self._tab_of(page)):
+        if not (self.keeps_console and (tab := self._tab_of(page))):
             return
         text = shorten(" ".join(tab.scrub(text).split()), MAX_MESSAGE)
         tab.console.append(f"{level}: {text}")

@@ -71,7 +71,8 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
     async def call(self, context: Context, name: str, input: Mapping[str, object]) -> BetaToolsetContent:
         self._surroundings.record("tool_call", tool=name, input=dict(input))
         try:
-            return await super().call(context, name, input)
+            async with self._driver.stage.turn.agents():
+                return await super().call(context, name, input)
         except BaseException as error:
             cause = str(error) if isinstance(error, Exception) else "interrupted"
             self._surroundings.record("tool_error", tool=name, error=cause)
@@ -90,6 +91,7 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
 
     async def _permit(self, call: BetaConfirmContext) -> bool:
         with _as_tool_errors():
+            self._driver.stage.turn.check_undisturbed()
             categories, description, url = self._permit_for(call.member, call.input.to_dict())
             for category in categories:
                 await self._surroundings.permit(category, description, url)

@@ -22,12 +22,14 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the ou
 @input_option
 @json_option
 @click.option("--dry-run", is_flag=True, help="Show each write, and send none.")
+@click.option("--watch", is_flag=True, help="Serve the console, to watch, approve and take over.")
 @network_options
 def run(
     job_file: str,
     inputs: dict[str, str],
     as_json: bool,
     dry_run: bool,
+    watch: bool,
     resolve: tuple[str, ...],
     local: tuple[str, ...],
 ) -> None:
@@ -43,19 +45,19 @@ def run(
 
     job, settings = Job.load(job_file, inputs), settings_from(resolve, local)
     if job.notify and not dry_run:
-        outcome = _run_and_notify(job, settings, as_json)
+        outcome = _run_and_notify(job, settings, as_json, watch)
     else:
-        outcome = run_and_report(job, settings, as_json=as_json, dry_run=dry_run)
+        outcome = run_and_report(job, settings, as_json=as_json, dry_run=dry_run, watch=watch)
     sys.exit(outcome.status.exit_code)
 
 
-def _run_and_notify(job: "Job", settings: "Settings", as_json: bool) -> "Outcome":
+def _run_and_notify(job: "Job", settings: "Settings", as_json: bool, watch: bool) -> "Outcome":
     from orchestrator.fleet.notifications import check_destinations, tell
     from orchestrator.fleet.work import result_of, result_without_a_run
 
     check_destinations(job)
     try:
-        outcome = run_and_report(job, settings, as_json=as_json)
+        outcome = run_and_report(job, settings, as_json=as_json, watch=watch)
     except SetupError as error:  # Under cron, nobody would read it.
         tell(job, result_without_a_run(Status.FAILED, str(error), {}))
         raise
@@ -69,13 +71,14 @@ def run_and_report(
     *,
     as_json: bool,
     dry_run: bool = False,
+    watch: bool = False,
     make_run: "MakeRun | None" = None,
 ) -> "Outcome":
     import asyncio
 
     from orchestrator.cli.summary import print_summary
 
-    outcome = asyncio.run(_run(job, settings, dry_run, make_run))
+    outcome = asyncio.run(_run(job, settings, dry_run, watch, make_run))
     if as_json:
         click.echo(outcome.to_json())
     else:
@@ -83,7 +86,9 @@ def run_and_report(
     return outcome
 
 
-async def _run(job: "Job", settings: "Settings", dry_run: bool, make_run: "MakeRun | None") -> "Outcome":
+async def _run(
+    job: "Job", settings: "Settings", dry_run: bool, watch: bool, make_run: "MakeRun | None"
+) -> "Outcome":
     from rich.console import Console
 
     from orchestrator.approval.terminal import TerminalApprover, is_attended
@@ -95,6 +100,11 @@ async def _run(job: "Job", settings: "Settings", dry_run: bool, make_run: "MakeR
     console = Console(stderr=True, highlight=False)
     approver = TerminalApprover(console) if is_attended() else None
     progress = Progress(console, is_muted=lambda: bool(approver and approver.is_asking))
-    running = (make_run or Run)(job, RunOptions(settings, approver, progress.show, dry_run))
+    options = RunOptions(settings, approver, progress.show, dry_run)
+    if watch:
+        from orchestrator.cli.watch import run_watched
+
+        return await run_watched(lambda options: (make_run or Run)(job, options), options)
+    running = (make_run or Run)(job, options)
     on_stop_signals(running.cancel)
     return await running.execute()

@@ -1,5 +1,6 @@
 """`cordon worker`: lends this machine to the batches and schedules of its database."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ import click
 from orchestrator.cli.options import network_options, parallel_option, settings_from
 
 if TYPE_CHECKING:
+    from orchestrator.console.server import Console
     from orchestrator.settings import Settings
 
 
@@ -22,7 +24,12 @@ def worker(parallel: int | None, resolve: tuple[str, ...], local: tuple[str, ...
     run_service(settings_from(resolve, local), parallel, None)
 
 
-def run_service(settings: "Settings", parallel: int | None, jobs: Path | None) -> None:
+def run_service(
+    settings: "Settings",
+    parallel: int | None,
+    jobs: Path | None,
+    open_console: "Callable[[], Console] | None" = None,
+) -> None:
     from orchestrator.sandbox.nursery import NURSERY
 
     NURSERY.start()
@@ -44,9 +51,16 @@ def run_service(settings: "Settings", parallel: int | None, jobs: Path | None) -
         log.info("No job in %s has a `schedule` yet.", folder.path)
 
     async def serve(store: Store) -> None:
-        service = Service(Worker(new_worker_id(), settings, store, parallel or capacity()), folder)
+        console = open_console() if open_console else None
+        attend = console.live.attend if console else None
+        service = Service(
+            Worker(new_worker_id(), settings, store, parallel or capacity(), attend=attend), folder
+        )
         on_stop_signals(service.stop)
-        await service.run(lambda line: log.info("%s", line))
+        async with console.serving(store, service.requests, jobs) if console else contextlib.nullcontext():
+            if console:
+                log.info("The console is at %s", console.link)
+            await service.run(lambda line: log.info("%s", line))
 
     with contextlib.closing(Store.open(settings)) as store:
         asyncio.run(serve(store))

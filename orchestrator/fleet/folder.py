@@ -25,15 +25,19 @@ class Folder:
         self._settings = settings
         self._read: dict[Path, tuple[object, JobFile]] = {}
 
-    def scheduled(self, *, recheck: bool = False) -> list[JobFile]:
-        """Those with a schedule or a problem. `recheck` also reads the unchanged, whose set-up may differ."""
+    def files(self, *, recheck: bool = False) -> list[JobFile]:
+        """`recheck` also reads the unchanged, whose set-up may differ."""
         known, self._read = self._read, {}
         for path, stamp in self._stamps():
             earlier_stamp, file = known.get(path, (None, JobFile(path)))
             self._read[path] = stamp, file if stamp == earlier_stamp and not recheck else self._load(file)
+        return [file for _, file in self._read.values()]
+
+    def scheduled(self, *, recheck: bool = False) -> list[JobFile]:
+        """Those with a schedule or a problem."""
         first_with_name: dict[str, Path] = {}
         files = []
-        for _, file in self._read.values():
+        for file in self.files(recheck=recheck):
             if file.problem:
                 files.append(file)
             elif file.job and file.job.schedule:

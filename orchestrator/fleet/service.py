@@ -10,6 +10,7 @@ from orchestrator.errors import CordonError, Status
 from orchestrator.fleet.attempts import once_reachable
 from orchestrator.fleet.folder import Folder
 from orchestrator.fleet.notifications import label_of, tell
+from orchestrator.fleet.requests import Requests
 from orchestrator.fleet.scheduler import Scheduler
 from orchestrator.fleet.ticks import why_too_late
 from orchestrator.fleet.work import OUTSIDE_BATCHES, Result, Work, result_without_a_run
@@ -34,6 +35,7 @@ def new_worker_id() -> str:
 
 class Service:
     def __init__(self, worker: Worker, folder: Folder | None) -> None:
+        self.requests = Requests(worker)
         self._worker = worker
         self._store = worker.store
         self._approvals = Approvals(worker.store)
@@ -55,7 +57,7 @@ class Service:
     async def run(self, progress: Progress) -> None:
         if self._scheduler:  # A rejected password gets one more try: the account may have been put right.
             Seats(self._store, self._worker.name).forget(OUTSIDE_BATCHES)
-        async with self._worker.working(progress, Browser(), self._do):
+        async with self._worker.working(progress, Browser(), self._do), self.requests.taken():
             _log.info("%s is ready for %d runs at once.", self._worker.name, self._worker.parallel)
             while not self._stopping.is_set():
                 await asyncio.to_thread(self._look)

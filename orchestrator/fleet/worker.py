@@ -18,7 +18,7 @@ from orchestrator.job.sections import Browser
 from orchestrator.sandbox import engine
 from orchestrator.sandbox.image import Progress, ensure_image
 from orchestrator.session.playwright_process import shared_playwright
-from orchestrator.session.session import RunOptions
+from orchestrator.session.session import RunOptions, Session
 from orchestrator.session.spares import Spares
 from orchestrator.settings import Settings
 from orchestrator.store import Store
@@ -41,7 +41,13 @@ def capacity() -> int:
 
 class Worker:
     def __init__(
-        self, name: str, settings: Settings, store: Store, parallel: int, approver: Approver | None = None
+        self,
+        name: str,
+        settings: Settings,
+        store: Store,
+        parallel: int,
+        approver: Approver | None = None,
+        attend: Callable[[Session], Approver] | None = None,
     ) -> None:
         self.name = name
         self.settings = settings
@@ -50,7 +56,9 @@ class Worker:
         self.queues = Queues(store.engine.url)
         self.upkeep = Upkeep(name, store, self.queues, settings.worker_timeout)
         self._spares = Spares(settings)
-        self.attempts = Attempts(RunOptions(settings, approver, spares=self._spares), store, name)
+        self.attempts = Attempts(
+            RunOptions(settings, approver, spares=self._spares, attend=attend), store, name
+        )
         self.on_result: Callable[[Work, Result], None] = lambda _work, _result: None
         self._places = asyncio.Semaphore(parallel)  # Each queue has its own limit. This is for all of them.
         self._job = functools.lru_cache(maxsize=256)(lambda digest: Job.parse(*find_job_file(store, digest)))
@@ -74,7 +82,7 @@ class Worker:
             queue, per_lane = (
                 (OUTSIDE_BATCHES, 1) if do_standing else (self.name, self.settings.site_parallel)
             )
-            await self.queues.open(self.name, self._do, only=None if do_standing else queue)
+            await self.queues.open(self.name, self.do, only=None if do_standing else queue)
             stack.push_async_callback(self._close_queues)
             await asyncio.to_thread(self.queues.declare, queue, per_worker=self.parallel, per_lane=per_lane)
             self.upkeep.start()
@@ -89,7 +97,7 @@ class Worker:
         with engine.explained("find the browser's image"):
             ensure_image(engine.connect(), self.settings, progress)
 
-    async def _do(self, work: Work) -> Result:
+    async def do(self, work: Work) -> Result:
         async with self._places:
             try:
                 job = (await once_reachable(lambda: self._job(work.job_file))).with_inputs(work.inputs)

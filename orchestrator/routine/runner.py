@@ -112,10 +112,11 @@ class StepRunner:
             case steps.Read():
                 self._keep(step, await self._text_for(step, scope), scope)
             case _:
-                target = getattr(step, "target", None)
-                ref = await self._finder.find(step, target, scope.turn) if target else ""
-                with self._guard.expecting(step.sends):
-                    await self._acts.act(step, ref)
+                async with self._driver.stage.turn.agents():  # Or a person could come between the two.
+                    target = getattr(step, "target", None)
+                    ref = await self._finder.find(step, target, scope.turn) if target else ""
+                    with self._guard.expecting(step.sends):
+                        await self._acts.act(step, ref)
 
     async def _text_for(self, step: steps.Read, scope: _Scope) -> str:
         if step.target.kind == "column" and step.row is None and (turn := scope.turn):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from orchestrator.approval.approval import Approver
 from orchestrator.browser.driver import Driver
 from orchestrator.browser.login_state import LoginState
-from orchestrator.errors import ActionError, RunEnded, SetupError
+from orchestrator.errors import ActionError, RunEnded, SetupError, Status
 from orchestrator.job import Plan
 from orchestrator.session.codes import one_time_code
 from orchestrator.session.oversight import Oversight
@@ -70,7 +70,7 @@ class Logins:
             raise ActionError(f"This job has no credential '{printable(name)}'. List it under `credentials`.")
         credential = self._credentials[name]
         await self._oversight.permit("navigate", f"sign_in {name}", credential.url)
-        has_form = credential.mode != "basic" and credential.password is not None
+        has_form = credential.mode != "basic" and (credential.password or not credential.client_certificate)
         tries_before = self._tries[name]
         record = functools.partial(
             self._oversight.record,
@@ -109,6 +109,9 @@ class Logins:
             if first is None:
                 return sign_in.summary
             self._signed_in.discard(name)
+            if credential.password is None:
+                reason = f"'{name}' has no login that still works. Make one with `cordon login`."
+                raise self._oversight.end(RunEnded(reason, Status.NEEDS_HUMAN))
             form = await sign_in.reach_password(first)
             self._count_try(name)
             await sign_in.complete(first, form)

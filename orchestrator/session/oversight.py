@@ -60,11 +60,14 @@ class Oversight:
     @contextlib.asynccontextmanager
     async def acting(self, gesture: Gesture) -> AsyncIterator[None]:
         self._ending.check()
+        await self.forget_dialog()
+        async with self._traffic.acting(gesture):
+            yield
+
+    async def forget_dialog(self) -> None:
         if self._traffic.dialog is not None:
             self._traffic.dialog = None
             await self.tell_gate(AfterConfirm(False))
-        async with self._traffic.acting(gesture):
-            yield
 
     async def confirm_accepted(self, message: str) -> None:
         self._traffic.dialog = message

@@ -5,7 +5,7 @@ import base64
 import contextlib
 import functools
 import time
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,6 +32,7 @@ from orchestrator.settings import Settings
 
 if TYPE_CHECKING:
     from orchestrator.browser.toolset import BrowserToolset
+    from orchestrator.session.helm import Helm
 
 START_LIMIT = 60.0
 LAST_ANSWER_WAIT = 5.0  # How long a run that was cut short waits for a write that has left.
@@ -48,6 +49,7 @@ class RunOptions:
     dry_run: bool = False
     work: str | None = None  # The batch row or scheduled time that the run is an attempt at.
     spares: Spares | None = None
+    attend: "Callable[[Session], Approver] | None" = None  # A console's. It asks `approver` as well.
 
 
 class Session:
@@ -66,10 +68,11 @@ class Session:
         self.cause: CordonError | None = None  # What cut it short, once it is closed.
         self.record = Record(self.run_id, options.settings, options.watcher, self._stop_everything)
         self.run_dir = self.record.run_dir
-        self.run_clock, action_clock = Clock(), Clock()
-        self.approver = options.approver and UnhurriedApprover(
-            options.approver, [self.run_clock, action_clock]
-        )
+        self.clocks = self.run_clock, action_clock = Clock(), Clock()
+        self.has_browser = asyncio.Event()
+        self.helm: Helm | None = None  # A console sets it.
+        approver = options.attend(self) if options.attend else options.approver
+        self.approver = approver and UnhurriedApprover(approver, self.clocks)
         self.traffic = Traffic(
             plan, self.record, self.approver, action_clock, dry_run=options.dry_run, end_run=self.ending.end
         )
@@ -134,19 +137,21 @@ class Session:
             ) from None
         self.record.add("browser_started", chromium=self.chromium)
         self._guard(self._watch_ending())
+        self.has_browser.set()
         self._guard(self._watch_time())
         self._guard(self._watch_for_cancel())
         await self.logins.prepare(self.driver, self.oversight, self.traffic, self.approver)
 
     async def open_start_page(self) -> str:
         """Returns what the page shows."""
-        if not self.plan.start:
-            return ""
-        arrival = await self.driver.navigate(self.plan.start)
-        return f"{arrival.url} — {arrival.title}. {arrival.summary}"
+        arrival = await self.driver.navigate(self.plan.start) if self.plan.start else None
+        if self.helm:
+            await self.helm.opened()
+        return f"{arrival.url} — {arrival.title}. {arrival.summary}" if arrival else ""
 
     async def sign_in(self, credential: str) -> str:
-        return await self.logins.sign_in(credential)
+        async with self.driver.stage.turn.agents():
+            return await self.logins.sign_in(credential)
 
     async def save_screenshot(self, name: str) -> Path | None:
         """None if the browser can't take one, or the operator keeps none."""

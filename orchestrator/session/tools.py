@@ -52,7 +52,8 @@ async def _hand_over(session: Session, reason: str) -> str:
     reply = None
     if session.approver:
         question = f'Claude needs you: "{reason}".{seen_in} Type a reply, or "stop", and press Enter:'
-        reply = await session.approver.ask(question, session.plan.approval.wait)
+        asking = session.approver.ask(question, session.plan.approval.wait)
+        reply = await (session.helm.invite(reason, asking) if session.helm else asking)
     if reply is None or reply.lower() == "stop":
         raise session.ending.end(
             RunEnded(f"Claude needs a person: {reason.rstrip('.')}.{seen_in}", Status.NEEDS_HUMAN)

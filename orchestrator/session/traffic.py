@@ -5,6 +5,7 @@ import uuid
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from orchestrator.approval.approval import Approver
 from orchestrator.approval.case import Case
@@ -19,6 +20,9 @@ from orchestrator.session.notices import Notices, brief
 from orchestrator.session.record import Record
 from proxy_addons.messages import Abandoned, Answered, Decided, FromGate, Held, Masked, Transferred
 from proxy_addons.policy import Cause, Verdict
+
+if TYPE_CHECKING:
+    from orchestrator.session.persons_writes import PersonsWrites
 
 _REFUSED_WRITES = frozenset({Cause.READ_ONLY, Cause.CONFIRM_RULE, Cause.AFTER_CONFIRM, Cause.SIGN_IN})
 _URLS_KEPT = 200
@@ -49,6 +53,7 @@ class Traffic:
         self.has_masked = False
         # Set while signing in, when no write is the agent's.
         self.sign_in_listener: Callable[[FromGate], None] | None = None
+        self.by_hand: PersonsWrites | None = None  # Set while a person holds the page.
         self._record = record
         self._action: ActionTraffic | None = None
         self._background: deque[str] = deque(maxlen=_URLS_KEPT)  # Where pages have written by themselves.
@@ -60,11 +65,15 @@ class Traffic:
             self.sign_in_listener(message)
         match message:
             case Decided():
-                self._decided(message)
+                self._decided(self.by_hand.veiled(message) if self.by_hand else message)
+            case Held() if self.by_hand:
+                return self.by_hand.receive(message)
             case Held():
                 return self._held(self._without_secrets(message))
             case Abandoned():
                 self.desk.abandon(message.request_id)
+                if self.by_hand:
+                    self.by_hand.abandon(message.request_id)
             case Answered():
                 self._answered(message)
             case Transferred():

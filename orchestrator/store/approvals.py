@@ -70,14 +70,22 @@ class Approvals:
     def usable_by(self, run_id: str) -> LateApproval | None:
         return next(iter(self._select(_is_usable() & (approvals.c.item == item_of(run_id)))), None)
 
+    def count_waiting(self) -> int:
+        count = sa.select(sa.func.count()).where(approvals.c.state == ApprovalState.WAITING)
+        with self._store.transaction(SetupError) as db:
+            return db.scalar(count) or 0
+
+    def left_by(self, run_id: str) -> LateApproval | None:
+        return next(iter(self._select(approvals.c.id == run_id)), None)
+
     def find(self, name: str) -> LateApproval:
         """`name` is that of the run which asked."""
         run = self._store.find_run(name)
-        if not (found := self._select(approvals.c.id == run.id)):
+        if not (found := self.left_by(run.id)):
             raise SetupError(
                 f"Run {run.id} left nothing to approve. `cordon approvals` lists what is waiting."
             )
-        return found[0]
+        return found
 
     def approve(self, approval: LateApproval, may_differ: Collection[str], *, by: str) -> LateApproval:
         names = {field.name for field in approval.fields}

@@ -114,10 +114,22 @@ class Store:
         finally:
             self.liveness.release(outcome.run_id)
 
-    def recent_runs(self, limit: int) -> list[Run]:
-        """Newest first."""
+    def recent_runs(
+        self,
+        limit: int,
+        *,
+        before: datetime | None = None,
+        job: str | None = None,
+        status: Status | None = None,
+    ) -> list[Run]:
+        """Newest first. `job` is any part of a job's name."""
+        query = _SELECT_RUNS.filter_by(status=status) if status else _SELECT_RUNS
+        if before:
+            query = query.where(runs.c.started_at < before)
+        if job:
+            query = query.where(runs.c.job.icontains(job, autoescape=True))
         with self.transaction(SetupError) as db:
-            return self._load(db, _SELECT_RUNS.limit(limit))
+            return self._load(db, query.limit(limit))
 
     def runs_of_work(self, work: str) -> list[Run]:
         """Newest first."""

@@ -68,7 +68,8 @@ class Credential:
         return _totp(self.totp_secret).now()
 
     def _check_password(self) -> None:
-        if self.password is None and self.client_certificate is not None:
+        # With neither, it holds only the login that a person makes with `cordon login`.
+        if self.password is None and (self.client_certificate is not None or self.keep_login):
             return
         if not self.password:
             raise SetupError("The password is empty. A credential needs a password or a client certificate.")

@@ -1,0 +1,54 @@
+"""The application: its routes, and its answers to what goes wrong."""
+
+from http import HTTPStatus
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from orchestrator.console import api, monitoring, pages, stream
+from orchestrator.console.access import Guard, Refused, is_page
+from orchestrator.console.backend import Backend
+from orchestrator.console.rendering import render
+from orchestrator.errors import CordonError
+from orchestrator.session.helm import NotYours
+
+
+def make_app(backend: Backend) -> Guard:
+    app = FastAPI(
+        title="Cordon",
+        version=version("cordon-browser"),
+        description='Every error is `{"detail": "its cause and remedy"}`.',
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # These two load their scripts from a CDN.
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        responses={"4XX": {"description": "Refused. `detail` says why."}},
+    )
+    app.state.backend = backend
+    for part in (api, stream, monitoring, pages):
+        app.include_router(part.router)
+    app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
+    for kind in (Refused, CordonError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    return Guard(app, backend.access)
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    match error:
+        case Refused():
+            status, detail = int(error.status), error.detail
+        case HTTPException():
+            status, detail = error.status_code, error.detail
+        case RequestValidationError():
+            problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}." for one in error.errors()[:5])
+            status, detail = HTTPStatus.UNPROCESSABLE_ENTITY, " ".join(problems)
+        case _:
+            status = HTTPStatus.CONFLICT if isinstance(error, NotYours) else HTTPStatus.SERVICE_UNAVAILABLE
+            detail = str(error)
+    if is_page(request):
+        return render(request, "error", status, title=HTTPStatus(status).phrase, detail=detail)
+    return JSONResponse({"detail": detail}, status)

@@ -1,0 +1,81 @@
+"""Templates, and the words and figures in them. Whatever is put into one stays text."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+from pathlib import PurePath
+from typing import Any
+
+import jinja2
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from markupsafe import Markup
+
+from orchestrator.audit.names import is_secret_name
+from orchestrator.console.backend import Backend
+from orchestrator.session.notices import host_of
+from orchestrator.text import byte_size, cell_text, plain_ascii, printable, shorten
+
+
+def render(request: Request, page: str, status: int = HTTPStatus.OK, /, **values: Any) -> HTMLResponse:
+    backend: Backend = request.app.state.backend
+    if person := request.state.person:
+        values["csrf_token"] = backend.access.csrf_token_for(person)
+        values["inbox_count"] = 0 if page == "error" else backend.inbox.count()
+    template = _TEMPLATES.get_template(f"{page}.html")
+    return HTMLResponse(
+        template.render(page=page, person=person, has_jobs=bool(backend.requests), **values), status
+    )
+
+
+def _visible(value: object) -> object:
+    """Escaping stops markup, but not a character that hides or reorders its neighbours."""
+    if not isinstance(value, str) or isinstance(value, Markup) or value.isprintable():
+        return "" if value is None else value
+    return "\n".join(map(printable, value.replace("\r\n", "\n").split("\n")))
+
+
+def _job_name(identity: str) -> str:
+    return PurePath(identity).stem if identity.startswith("/") else identity
+
+
+def _duration(span: timedelta) -> str:
+    seconds = span.total_seconds()
+    return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
+
+
+def _dollars(cost: float) -> str:
+    return f"${cost:.3f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def _moment(moment: datetime | str) -> datetime:
+    return (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).astimezone(UTC)
+
+
+def _after_host(url: str) -> str:
+    return "".join(url.partition("://")[2].partition("/")[1:])
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    finalize=_visible,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.tests["secret"] = is_secret_name
+_TEMPLATES.filters |= {
+    "after_host": _after_host,
+    "ascii": plain_ascii,
+    "bytes": byte_size,
+    "cell": cell_text,
+    "dollars": _dollars,
+    "duration": _duration,
+    "file_name": lambda path: PurePath(path).name,
+    "host": host_of,
+    "job_name": _job_name,
+    "moment": _moment,
+    "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
+    "shorten": shorten,
+}
