@@ -11,10 +11,12 @@ from starlette.concurrency import run_in_threadpool
 from orchestrator.approval.approval import Answer, Approval, LabelledField
 from orchestrator.console.access import Refused
 from orchestrator.console.live import LiveRuns, Question
+from orchestrator.console.runs import Runs
 from orchestrator.store import Store
 from orchestrator.store.approvals import Approvals, LateApproval
 from orchestrator.store.records import ApprovalState
 
+_LAST_PAGE = "last-page.png"
 _ANSWERS = {"approve": Answer.YES, "deny": Answer.NO, "read": Answer.READ}
 
 
@@ -34,7 +36,7 @@ class Waiting(BaseModel):
     )
     approved_by: str | None = Field(default=None, description="Until the rerun uses it.")
     until: datetime | None = None
-    has_screenshot: bool = False
+    picture: str | None = Field(default=None, description="The path of a screenshot from when it was asked.")
 
 
 class Decision(BaseModel, extra="forbid"):
@@ -46,7 +48,8 @@ class Decision(BaseModel, extra="forbid"):
 
 
 class Inbox:
-    def __init__(self, store: Store, live: LiveRuns) -> None:
+    def __init__(self, store: Store, live: LiveRuns, runs: Runs) -> None:
+        self._runs = runs
         self._store = store
         self._late = Approvals(store)
         self._live = live
@@ -98,6 +101,7 @@ class Inbox:
 
     def _waiting_late(self, late: LateApproval) -> Waiting:
         run, fixed = self._store.find_run(late.id), [one for one in late.fields if not one.may_differ]
+        has_picture = (folder := self._runs.folder(run.id)) and (folder / _LAST_PAGE).exists()
         approval = Approval(
             method=late.method,
             url=late.url,
@@ -116,6 +120,7 @@ class Inbox:
             may_differ=list(dict.fromkeys(one.name for one in late.fields if one.may_differ)),
             approved_by=late.decided_by if late.is_usable else None,
             until=late.expires_at if late.is_usable else None,
+            picture=f"/api/runs/{run.id}/pictures/{_LAST_PAGE}" if has_picture else None,
         )
 
 
@@ -130,7 +135,7 @@ def _waiting_now(question: Question) -> Waiting:
         approval=question.approval,
         question=question.text or None,
         until=question.until,
-        has_screenshot=bool(question.screenshot),
+        picture=f"/api/approvals/{question.id}/screenshot" if question.screenshot else None,
     )
 
 

@@ -16,7 +16,7 @@ from orchestrator.browser.screen import Screen, still
 from orchestrator.session.helm import Helm
 from orchestrator.session.session import Session
 
-_ANSWERS_REMEMBERED = 1000
+_REMEMBERED = 1000
 
 
 @dataclass(eq=False)
@@ -104,15 +104,17 @@ class LiveRuns:
     def __init__(self) -> None:
         self.first_holders: dict[str, str] = {}  # By work: who gets its page before the agent does.
         self.answered: deque[tuple[str, str]] = deque(
-            maxlen=_ANSWERS_REMEMBERED
+            maxlen=_REMEMBERED
         )  # A question's id, and by whom.
         self.is_watched = asyncio.Event()  # Someone has opened a run's live view.
+        self._lately: deque[str] = deque(maxlen=_REMEMBERED)
         self._runs: dict[LiveRun, asyncio.Task[None]] = {}
 
     def attend(self, session: Session) -> LiveRun:
         """For `RunOptions.attend`."""
         run = LiveRun(session)
         run.helm.first_holder = self.first_holders.pop(session.options.work or "", None)
+        self._lately.append(session.run_id)
         self._runs[run] = asyncio.create_task(self._see_out(run))
         return run
 
@@ -124,6 +126,9 @@ class LiveRuns:
         return next(
             (run for run in self.all() if name in (run.session.run_id, run.session.options.work)), None
         )
+
+    def has_attended(self, run_id: str | None) -> bool:
+        return run_id in self._lately
 
     def questions(self) -> list[Question]:
         return [question for run in self.all() for question in run.questions if not question.reply.done()]

@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 
 from orchestrator.console.access import SIGN_IN, SIGN_OUT, Refused
 from orchestrator.console.backend import Back
-from orchestrator.console.rendering import render
+from orchestrator.console.rendering import render, status_name
 from orchestrator.console.search import Filters, Found, search
 from orchestrator.console.story import pictures_of, story_of
 from orchestrator.errors import Status
@@ -64,7 +64,7 @@ def runs(
         runs=found[:PAGE],
         older=found[PAGE - 1].run_id if len(found) > PAGE else None,
         filters={"job": job, "status": status},
-        statuses=list(Status),
+        statuses=[(status, status_name(status)) for status in Status],
         is_filtered=bool(job or status or before),
     )
 
@@ -82,6 +82,7 @@ def run(name: str, request: Request, backend: Back) -> Response:
         live=live,
         story=story,
         has_folder=bool(folder),
+        is_elsewhere=bool(details.run_id) and not backend.live.has_attended(details.run_id),
         pictures=pictures_of(story, folder) if folder and not details.is_open else {},
         waiting=backend.inbox.waiting(PAGE, details.run_id) if details.run_id else [],
     )

@@ -1,6 +1,7 @@
 """Templates, and the words and figures in them. Whatever is put into one stays text."""
 
 import json
+import unicodedata
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from pathlib import PurePath
@@ -13,8 +14,13 @@ from markupsafe import Markup
 
 from orchestrator.audit.names import is_secret_name
 from orchestrator.console.backend import Backend
+from orchestrator.errors import Status
 from orchestrator.session.notices import host_of
 from orchestrator.text import byte_size, cell_text, plain_ascii, printable, shorten
+
+_FIELDS_UNFOLDED = 12
+
+type _Fields = list[tuple[str, str]]
 
 
 def render(request: Request, page: str, status: int = HTTPStatus.OK, /, **values: Any) -> HTMLResponse:
@@ -26,6 +32,10 @@ def render(request: Request, page: str, status: int = HTTPStatus.OK, /, **values
     return HTMLResponse(
         template.render(page=page, person=person, has_jobs=bool(backend.requests), **values), status
     )
+
+
+def status_name(status: str) -> str:
+    return "Needs a person" if status == Status.NEEDS_HUMAN else status.replace("_", " ").capitalize()
 
 
 def _visible(value: object) -> object:
@@ -56,6 +66,24 @@ def _after_host(url: str) -> str:
     return "".join(url.partition("://")[2].partition("/")[1:])
 
 
+def _telling_first(fields: _Fields) -> tuple[_Fields, _Fields]:
+    """Those to show, and those to fold away. A price or a recipient is often a hidden field."""
+    telling: _Fields = []
+    dull: _Fields = []
+    for name, value in fields:
+        (telling if value and not is_secret_name(name) else dull).append((name, value))
+    return telling[:_FIELDS_UNFOLDED], telling[_FIELDS_UNFOLDED:] + dull
+
+
+def _is_flat(result: object) -> bool:
+    return isinstance(result, dict) and not any(isinstance(value, dict | list) for value in result.values())
+
+
+def _is_of_mixed_scripts(text: str) -> bool:
+    """As when a Cyrillic letter stands in for its Latin look-alike."""
+    return len({unicodedata.name(char, "").partition(" ")[0] for char in set(text) if char.isalpha()}) > 1
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -64,7 +92,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.tests["secret"] = is_secret_name
+_TEMPLATES.tests |= {"flat": _is_flat, "of_mixed_scripts": _is_of_mixed_scripts}
 _TEMPLATES.filters |= {
     "after_host": _after_host,
     "ascii": plain_ascii,
@@ -78,4 +106,6 @@ _TEMPLATES.filters |= {
     "moment": _moment,
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
     "shorten": shorten,
+    "status_name": status_name,
+    "telling_first": _telling_first,
 }

@@ -73,7 +73,7 @@ class Console:
         self, store: Store, requests: "Requests | None" = None, jobs: Path | None = None
     ) -> AsyncIterator[None]:
         runs = Runs(store, self._settings.home, self.live, requests)
-        inbox = Inbox(store, self.live)
+        inbox = Inbox(store, self.live, runs)
         backend = Backend(self.access, store, self.live, runs, inbox, Jobs(jobs, self._settings), requests)
         config = uvicorn.Config(
             make_app(backend),
