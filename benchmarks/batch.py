@@ -177,11 +177,11 @@ async def _queueing(bench: Bench, job: Job) -> tuple[Table, float]:
 async def _long_batch(bench: Bench, job: Job) -> tuple[Table, float]:
     runs = RUNS_A_ROUND * bench.rounds
     items = prepare([job], _rows_file(bench, [{"row": row} for row in range(runs)]), {}, bench.settings)
-    processes = [psutil.Process(), memory.child_with("run-driver"), memory.child_with("proxy_addons.nursery")]
     sizes = {}
     async for ended in _run_batch(bench, items):
         if ended % (runs // 5) == 0:
-            sizes[ended] = [memory.pss([process]) for process in processes]
+            helpers = map(memory.child_with, ("run-driver", "proxy_addons.nursery"))
+            sizes[ended] = [memory.pss([process]) for process in (psutil.Process(), *helpers)]
     table = Table(
         ("MB after so many runs", "Cordon", "Playwright", "Nursery"),
         [(n, *size) for n, size in sizes.items()],

@@ -26,6 +26,8 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with socket.socket(fileno=sys.stdin.fileno()) as host:
         while descriptors := socket.recv_fds(host, 1, 1 + len(gate.Sockets._fields))[1]:
+            if sys.platform == "darwin":
+                host.send(b"+")  # The host may now close its copies.
             if os.fork() == 0:
                 host.close()
                 _become_gate(*descriptors)

@@ -27,6 +27,10 @@ def explained(purpose: str) -> Iterator[None]:
     except docker.errors.APIError as error:
         raise SetupError(f"Docker refused to {purpose}: {error.explanation}") from error
     except (docker.errors.DockerException, requests.RequestException) as error:
+        if "paramiko" in str(error):
+            raise SetupError(
+                "A DOCKER_HOST of ssh:// needs one more package. Run: pip install paramiko"
+            ) from error
         cause = _root_cause(error)
         remedy = (
             "Add your user to the `docker` group, or use rootless Docker."

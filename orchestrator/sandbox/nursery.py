@@ -21,6 +21,7 @@ _PACKAGES = Path(__file__).parents[2]
 class Nursery:
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self._sending = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         atexit.register(self._stop)
 
@@ -44,10 +45,12 @@ class Nursery:
     def fork_gate(self, config: "GateConfig", sockets: Sequence[socket.socket]) -> None:
         """The gate gets its own copies of `sockets`."""
         self.start()
-        with tempfile.TemporaryFile() as file:
+        with self._sending, tempfile.TemporaryFile() as file:
             pickle.dump(config, file)
             file.seek(0)
             socket.send_fds(self._requests, [b"+"], [file.fileno(), *(each.fileno() for each in sockets)])
+            if sys.platform == "darwin":
+                self._requests.recv(1)  # macOS can lose a descriptor that is closed before it has arrived.
 
     def _stop(self) -> None:
         if self._process:
