@@ -104,13 +104,17 @@ class Action:
         await self._settle(scrolls=False)
 
     @property
+    def _has_moved(self) -> bool:
+        return self.tab.address.removesuffix("#") != self._address.removesuffix("#")
+
+    @property
     def seems_idle(self) -> bool:
         """Whether a button or link was used, and nothing at all came of it."""
         activity = self.tab.activity
         has_left = activity.arrived or activity.opens_tab or activity.was_aborted or activity.file_chooser
         has_told = self.notes or self.lines or self.scroll or self.news.has_any or self._has_download()
         # What a script does to another frame is not watched.
-        is_unsure = self.has_mutated or self.tab.has_frames or self.tab.address != self._address
+        is_unsure = self.has_mutated or self.tab.has_frames or self._has_moved
         return self._is_on_button and not (has_left or has_told or is_unsure)
 
     def summary(self) -> str:
@@ -126,7 +130,7 @@ class Action:
 
     def where(self) -> str | None:
         """The tab's new address, if it has one."""
-        if not self.has_navigated and self.tab.address == self._address:
+        if not self.has_navigated and not self._has_moved:
             return None
         title = f" — {shorten(self.tab.title, 150)}" if self.tab.title else ""
         status = f" (HTTP {self.status})" if self.has_navigated and self.status >= 400 else ""
@@ -169,18 +173,18 @@ class Action:
                 yield world
 
     async def _report_of(self, world: World, scrolls: bool) -> Report | None:
-        report: Report | None
         is_new = world not in self.watched
         ask, patience = (world.read, LOAD_PATIENCE) if is_new else (world.call, self.stage.patience)
         try:
             async with self.surroundings.clock.timeout(patience):
-                report = await ask("settle", scrolls=scrolls, isNew=is_new)
+                report: Report = await ask("settle", scrolls=scrolls, isNew=is_new)
         except TimeoutError:
             if self.tab.is_navigating:
                 return None
             # A pop-up or another process's frame may have begun to load before its events were heard.
             has_stopped = world.frame_id in self.tab.activity.arrived - self.tab.loading
-            report = await world.call("giveUp", isNew=is_new, hasStopped=has_stopped and not world.owner)
+            last = await world.call("giveUp", isNew=is_new, hasStopped=has_stopped and not world.owner)
+            return dict(last) if last else None
         return report
 
     def _take(self, report: Report) -> None:

@@ -61,6 +61,9 @@ def _request_line(request: Request) -> str:
 
 async def evaluate(action: Action, expression: str) -> str:
     session = action.tab.session
+    async for world in (await action.tab.main()).with_descendants():
+        if await world.call("holdsSecret"):
+            raise ActionError("No script may run while a password field is filled. Leave the page first.")
     subject = await action.watch_page()
     async with action.performing({**subject, "control": "a script"}):
         options = {"expression": expression, "replMode": True, "awaitPromise": True}

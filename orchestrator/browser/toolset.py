@@ -1,6 +1,6 @@
 """The SDK's browser toolset, served by the driver. Only this side checks the members' bounds."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any, cast
@@ -14,7 +14,6 @@ from anthropic.tools.browser import (
     BetaConfirmContext,
     BetaScreenshotResult,
     BetaToolsetCallContext,
-    BetaToolsetContent,
     BetaURLContext,
 )
 from anthropic.types import beta
@@ -61,6 +60,7 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
         self._driver = driver
         self._tabs = driver.stage.tabs
         self._surroundings = driver.surroundings
+        self._is_recorded = False
         super().__init__(
             configs=cast(Any, {name: {"enabled": on} for name, on in optional_members(driver.plan).items()}),
             confirm=self._permit,
@@ -68,29 +68,24 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
             file_policy=_UploadPolicy(driver),
         )
 
-    async def call(self, context: Context, name: str, input: Mapping[str, object]) -> BetaToolsetContent:
-        self._surroundings.record("tool_call", tool=name, input=dict(input))
-        try:
-            async with self._driver.stage.turn.agents():
-                return await super().call(context, name, input)
-        except BaseException as error:
-            cause = str(error) if isinstance(error, Exception) else "interrupted"
-            self._surroundings.record("tool_error", tool=name, error=cause)
-            raise
-
     async def execute(
         self, context: Context, name: beta.BetaBrowserMemberName, input: beta.BetaBrowserMemberInput
     ) -> BetaBrowserMemberResult:
-        permits = self._driver.stage.permits
-        with _as_tool_errors(), permits.extending(*self._permit_for(name, input.to_dict())):
+        given, permits = input.to_dict(), self._driver.stage.permits
+        with self._recorded(name, given), permits.extending(*self._permit_for(name, given)):
             return await super().execute(context, name, input)
 
     async def _browser_state(self, context: Context) -> BetaBrowserState:
+        # Every call ends here, also one that the SDK refused before any of our hooks saw it.
+        if not self._is_recorded and (use := context.tool_use):
+            self._surroundings.record("tool_call", tool=use.name, input=use.input)
+            self._surroundings.record("tool_error", tool=use.name, error="not permitted, or malformed")
+        self._is_recorded = False
         changes = cast(Any, self._driver.stage.news.take_changes())
         return BetaBrowserState.construct(tabs=self._entries(), state_changes=changes)
 
     async def _permit(self, call: BetaConfirmContext) -> bool:
-        with _as_tool_errors():
+        with self._recorded(call.member, call.input.to_dict()):
             self._driver.stage.turn.check_undisturbed()
             categories, description, url = self._permit_for(call.member, call.input.to_dict())
             for category in categories:
@@ -106,8 +101,23 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
         return _CATEGORIES.get(member, ("read",)), shorten(description, 500), url
 
     def _vet_address(self, context: BetaURLContext, url: str) -> None:
-        with _as_tool_errors():
+        with self._recorded("navigate", {"url": url}):
             vet_address(url, self._tabs.get(context.tab_id).address, self._surroundings)
+
+    @contextmanager
+    def _recorded(self, name: str, given: dict[str, object]) -> Iterator[None]:
+        """Put a call on the record in the first hook that sees it, and its failure in whichever has it."""
+        if not self._is_recorded:
+            self._is_recorded = True
+            self._surroundings.record("tool_call", tool=name, input=given)
+        try:
+            with _as_tool_errors():
+                yield
+        except BaseException as error:
+            self._is_recorded = isinstance(error, Exception)  # A cancelled call never reaches the last hook.
+            cause = str(error) if self._is_recorded else "interrupted"
+            self._surroundings.record("tool_error", tool=name, error=cause)
+            raise
 
     async def navigate(
         self, context: Context, input: beta.BetaBrowserNavigateInput

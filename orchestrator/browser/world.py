@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from orchestrator.browser.tab import Tab
 
 READER_FILES = (
-    "dom visibility names columns tree refs lines text find locate pointer focus choices forms watch report "
-    "tables places calls"
+    "dom visibility names columns pictures tree refs lines text find locate pointer focus "
+    "choices forms watch report tables places by_hand calls"
 )
 MAX_FRAME_DEPTH = 8
 MAX_FRAMES_IN_DOCUMENT = 50
@@ -202,12 +202,12 @@ class World:
 
     async def _count_slots(self) -> int:
         """DevTools searches closed shadow roots too, and a slot in one is all that gives its host away."""
-        _, found, _ = await asyncio.gather(
+        replies = await asyncio.gather(
             self._send("DOM.enable"),
             self._send("DOM.performSearch", query="<slot>"),
             self._send("DOM.disable"),
         )
-        return int(found["resultCount"])
+        return int(replies[1]["resultCount"])
 
     async def _adopt_declared_roots(self) -> bool:
         result = await self._invoke(
@@ -215,13 +215,17 @@ class World:
         )
         shadows = [host["value"].get("shadowRoot") for host in result["deepSerializedValue"]["value"]]
         closed = [shadow["value"] for shadow in shadows if shadow and shadow["value"].get("mode") == "closed"]
-        for root in closed:
-            node = await self._send(
-                "DOM.resolveNode", backendNodeId=root["backendNodeId"], executionContextId=self._context
+        nodes = await asyncio.gather(
+            *(
+                self._send(
+                    "DOM.resolveNode", backendNodeId=root["backendNodeId"], executionContextId=self._context
+                )
+                for root in closed
             )
-            await self._invoke(
-                "function (root) { this.adoptRoot(root) }", {"objectId": node["object"]["objectId"]}
-            )
+        )
+        if nodes:
+            roots = ({"objectId": node["object"]["objectId"]} for node in nodes)
+            await self._invoke("function (...roots) { roots.forEach(this.adoptRoot) }", *roots)
         return bool(closed)
 
     async def _invoke(self, function: str, *arguments: object, **options: object) -> dict[str, Any]:

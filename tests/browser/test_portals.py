@@ -24,6 +24,7 @@ async def test_cells_stay_under_their_headers_and_name_their_fields(model):
         ("<del><b>10.00</b></del> 8.00", '"~~10.00~~ 8.00"'),
         ("12<sup>99</sup> for 3 m<sup>2</sup>", '"12^99 for 3 m2"'),
         ("<ul><li class=active><a href=#a>One</a></ul>", 'link "One" [ref] active'),
+        ("To <ul><li>Ann<li><input></ul>", '"To"\n"Ann"\ntextbox "To" [ref]'),
         ("<p style='filter:opacity(0)'>Planted</p>Seen", '"Seen"'),
         ("<p style='filter:blur(20px)'>Planted</p>Seen", '"Seen"'),
         ("<p style='clip-path:polygon(0 0,0 0,0 0)'>Planted</p>Seen", '"Seen"'),
@@ -126,3 +127,18 @@ async def test_a_page_that_breaks_off_is_an_error(model, site):
     site.route("GET /half")(lambda _: Reply(body=chunks()))
     with pytest.raises(Refused, match="broke off"):
         await model.go(site.url("/half"))
+
+
+async def test_a_shape_is_named_by_the_text_drawn_over_it(model):
+    await model.show("""<p id=log></p><svg><rect width=40 height=40 fill=pink onclick="log.append('Hit')" />
+        <text x=15 y=25>7</text></svg>""")
+    assert "Hit" in await model.click('clickable "7"')
+
+
+@pytest.mark.parametrize("html", ["{}", "<iframe srcdoc='{}'></iframe>"])
+async def test_no_script_runs_beside_a_filled_password_field(model, html):
+    await model.show(html.format("<input type=password>"))
+    assert await model.call("javascript_exec", text="1 + 1") == "2"
+    await model.show(html.format("<input type=password value=hunter2>"))
+    with pytest.raises(Refused, match="password field is filled"):
+        await model.call("javascript_exec", text="1 + 1")

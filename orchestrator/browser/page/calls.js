@@ -27,8 +27,10 @@ const CALLS = {
   verifyChoice,
   verifyInput,
   cellIn, describe, factsOf, findTables, frameName, paging, readTable, rowsWith, surveyPlaces,
+  beforePress, chooseByHand, endByHand, noteTyping, typedTexts,
   address: () => (location.protocol.startsWith("http") ? location.href : origin),
   begin: () => beginAction(null, false),
+  holdsSecret: () => selectAll("input").some((field) => field.value && isSecret(field)),
   isAmbient: ({ url }) => askTracker("isAmbient", url) === true,
 };
 

@@ -104,7 +104,7 @@ function foundLine({ item, name, context }) {
     isText(item) || item.role === "heading"
       ? `${item.role ?? "text"} ${quote(shorten(name, MAX_VALUE))} [${refOf(item.element)}]`
       : headOf(item);
-  return context && context.text !== name && bare(context.text) !== name
+  return context?.text && context.text !== name && bare(context.text) !== name
     ? `${head} in ${quote(shorten(context.text, 100))}`
     : head;
 }

@@ -26,7 +26,8 @@ function aimAtFocus({ again, typed }) {
 /** Why typed text is not in its field. A field that turns it into something else, such as a tag, has taken it. */
 function typingRefusal(hasOtherEffects) {
   const { subject: field, typed } = watch;
-  if (!typed || !isInput(field) || !takesText(field) || focusedElement() !== field || !isShown(field)) return null;
+  if (!typed || !isInput(field) || !takesText(field) || focusedElement() !== field || !isShown(field))
+    return null;
   if (field.value.toLowerCase().includes(typed.trim().toLowerCase())) return null;
   const title = titleOf(itemOf(field));
   if (field.value.length === field.maxLength && typed.length > field.maxLength && !hasOtherEffects)

@@ -130,9 +130,7 @@ class Outline {
       const isLabel =
         !hasColumns && next && !next.drawn && next.name === bare(texts[index]) && !holds(items, isControl);
       const spanned =
-        hasColumns && index + 1 < cells.length
-          ? Math.min(parts[index].element.colSpan ?? 1, MAX_SPAN)
-          : 1;
+        hasColumns && index + 1 < cells.length ? Math.min(parts[index].element.colSpan ?? 1, MAX_SPAN) : 1;
       return isLabel ? "" : this.inline(items, true) + " |".repeat(spanned - 1);
     });
     if (!shown.some(Boolean)) return "";

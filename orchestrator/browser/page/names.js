@@ -169,8 +169,10 @@ function neighbouringText(field) {
     // In a table with headers, the cell before is another value, unless it names the row.
     const header = node instanceof HTMLTableCellElement && headerAbove(node);
     if (header) return header;
-    for (let other = node[step]; other; other = other[step]) {
+    // The items before one in a list are its peers, such as the tags that a field has made.
+    for (let other = node instanceof HTMLLIElement ? null : node[step]; other; other = other[step]) {
       const isElement = other instanceof Element;
+      if (isElement && other.matches("[aria-hidden=true]")) continue; // An editor's line numbers.
       if (isElement && belongsToAControl(other)) return "";
       const isDrawn = other instanceof Text && placeOfText(other, parentOf(other)) !== null;
       const text = tidy(isElement ? drawnText(other) : isDrawn ? other.data : "");
@@ -195,7 +197,7 @@ function fieldName(field) {
     tidy(labelsOf(field).map(labelText).join(" ")) ||
     unseen(field.getAttribute("placeholder") ?? field.getAttribute("aria-placeholder")) ||
     unseen(field.getAttribute("title")) ||
-    neighbouringText(field) ||
+    (field === document.body ? unseen(frameElement?.title) : neighbouringText(field)) ||
     unseen(field.getAttribute(field.type === "radio" ? "value" : "name"));
   return shorten(bare(name), MAX_NAME);
 }
@@ -240,7 +242,9 @@ function groupName(element) {
 function hintOf(element) {
   const href = element.getAttribute("href");
   if (href && !/^(#?$|javascript:)/.test(href)) return href;
-  const picture = (element.matches("img, input") ? element : element.querySelector("img"))?.getAttribute("src");
+  const picture = (element.matches("img, input") ? element : element.querySelector("img"))?.getAttribute(
+    "src",
+  );
   if (picture && !picture.startsWith("data:")) return picture.split("?")[0].split("/").pop();
   return (
     element.getAttribute("id") ||
@@ -254,6 +258,7 @@ const optionLabel = (option) => tidy(option.label || option.text);
 
 /** What a field shows. */
 function shownValue(element) {
+  if (holdsPersonsText(element)) return "[masked]";
   if (isSelect(element)) return [...element.selectedOptions].map(optionLabel).join(", ");
   if (isFileInput(element)) return [...element.files].map((file) => file.name).join(", ");
   if (isNativeField(element)) return isSecret(element) ? "" : element.value;

@@ -23,21 +23,16 @@ function reaches(hit, element) {
   return !control || control === element || !isWithin(control, surface) || roleOf(control) === "clickable";
 }
 
-/** The middle of an image map's area, as shares of its picture. */
-function middleOf(area, picture) {
-  const numbers = area.coords.split(/[ ,]+/).map(Number);
-  const corners = /^circ/i.test(area.shape) ? numbers.slice(0, 2) : numbers;
-  const mean = (axis) => corners.reduce((sum, n, index) => sum + (index % 2 === axis ? n : 0), 0) / (corners.length / 2);
-  return [mean(0) / picture.width, mean(1) / picture.height];
-}
-
 function spotOn(element, surface) {
   const { view } = lookOf(surface).around;
   const boxes = lookOf(surface).display === "contents" ? [...surface.children] : [surface];
   for (const box of boxes.flatMap((part) => [...part.getClientRects()])) {
     const { left, top, right, bottom } = intersection(box, view);
     if (right <= left || bottom <= top) continue;
-    const points = SPOTS.map(([across, down]) => [left + (right - left) * across, top + (bottom - top) * down]);
+    const points = SPOTS.map(([across, down]) => [
+      left + (right - left) * across,
+      top + (bottom - top) * down,
+    ]);
     if (isArea(element)) {
       const [across, down] = middleOf(element, surface);
       points.unshift([box.left + box.width * across, box.top + box.height * down]);
@@ -78,8 +73,11 @@ function surfacesOf(element, mustBeEnabled) {
     throw new Refusal(`${title} is disabled. Something else on the page has to be done first.`);
   const isDrawn = (own) =>
     own === element && isNativeField(own) ? standsForItself(own) : isShown(own) || itemsOf(own).length;
-  const pictures = isArea(element) && selectAll("img[usemap]").filter((picture) => areasOf(picture).includes(element));
-  const surfaces = (pictures || [element, ...(canBeStyledAway(element) ? labelsOf(element) : [])]).filter(isDrawn);
+  const pictures =
+    isArea(element) && selectAll("img[usemap]").filter((picture) => areasOf(picture).includes(element));
+  const surfaces = (pictures || [element, ...(canBeStyledAway(element) ? labelsOf(element) : [])]).filter(
+    isDrawn,
+  );
   if (!surfaces.length)
     throw new Refusal(`${title} is hidden now. Open whatever holds it, or read the page again.`);
   return surfaces;

@@ -40,7 +40,10 @@ function overview() {
   const heading =
     [...document.querySelectorAll("h1")].findLast(isShown) ??
     [...document.querySelectorAll("h2")].find(isShown);
-  const lines = within(SMALL_PAGE / 2, linesOfAll(outermost(new Set([heading, ...messages].filter(Boolean)))));
+  const lines = within(
+    SMALL_PAGE / 2,
+    linesOfAll(outermost(new Set([heading, ...messages].filter(Boolean)))),
+  );
   return lines.length ? [...lines, "(read the page for more)"] : [];
 }
 
@@ -85,9 +88,12 @@ function scrollNote() {
 /** The fields that the page itself has filled in, ticked or cleared. */
 function otherFieldsNotes() {
   const isNews = ([field, before]) =>
-    heldBy(field) !== before && field !== watch.subject && (field.type !== "radio" || field.checked) && standIn(field);
+    heldBy(field) !== before &&
+    field !== watch.subject &&
+    (field.type !== "radio" || field.checked) &&
+    standIn(field);
   const fields = [...watch.held].filter(isNews).map(([field]) => field);
-  if (fields.length > MAX_FIELDS_TOLD) return [`Several other fields changed too.`];
+  if (fields.length > MAX_FIELDS_TOLD) return ["Several other fields changed too."];
   return fields.map((field) => `Also now ${headOf(itemOf(field), { withOptions: false })}.`);
 }
 
@@ -102,10 +108,13 @@ function actionNotes() {
   }
   if (invalid?.isConnected && focus === invalid)
     notes.push(`The form was not sent: ${headOf(itemOf(invalid))} says ${quote(invalid.validationMessage)}.`);
-  else if (focus && focus !== watch.focus && focus !== subject && controlAround(focus) === focus)
+  else if (focus && focus !== watch.focus && focus !== subject && controlAround(focus) === focus) {
     notes.push(`Focus is on ${headOf(itemOf(focus), { withOptions: false })}.`);
+    watch.held.delete(focus);
+  }
   notes.push(...otherFieldsNotes());
-  if (watch.dialogs.some((dialog) => !isDisplayed(dialog))) notes.push("The dialog closed.");
+  const closed = watch.layers.find((layer) => !isDisplayed(layer));
+  if (closed) notes.push(`The ${roleOf(closed) === "menu" ? "menu" : "dialog"} closed.`);
   return notes;
 }
 

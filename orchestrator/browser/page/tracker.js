@@ -251,7 +251,9 @@
     current = { ...origin(passing ? 0 : ACTION_BUDGET), isTyping: isTyping(event) };
   }
   const isTyping = ({ key, inputType, target }) =>
-    /^(.|Backspace|Delete)$/u.test(key ?? "") ? target.matches?.(":read-write") : /^(insertText|delete)/.test(inputType);
+    /^(.|Backspace|Delete)$/u.test(key ?? "")
+      ? target.matches?.(":read-write")
+      : /^(insertText|delete)/.test(inputType);
   const INPUT_EVENTS =
     `pointerover pointerout pointermove pointerdown pointerup click keydown keyup beforeinput input
     change focusin focusout wheel scroll drop hashchange popstate`.split(/\s+/);

@@ -5,6 +5,7 @@ const UNDRAWN_INSIDE = words(
   "audio canvas embed head img meter noscript object progress script style template video",
 );
 const SHADOW_HOSTS = words("article aside blockquote div footer header main nav p section span");
+const MIN_ENTRY_PIXELS = 16;
 const MAX_NESTING = 400;
 
 // A closed root that the HTML declares passes by the tracker. Only the host can tell who has one.
@@ -87,7 +88,9 @@ function marked(text, element, flow) {
 
 function isStruck(element) {
   const { style, display } = lookOf(element);
-  return style.textDecorationLine.includes("line-through") || (display === "inline" && isStruck(parentOf(element)));
+  return (
+    style.textDecorationLine.includes("line-through") || (display === "inline" && isStruck(parentOf(element)))
+  );
 }
 
 const keepsLineBreaks = (element) => lookOf(element).style.whiteSpaceCollapse !== "collapse";
@@ -132,7 +135,8 @@ function looksClickable(element, tag, look, scope) {
 /** Whether a list listens for clicks on behalf of this entry, which has no control to take them. */
 function isServedByList(entry) {
   const holders = [parentOf(entry), parentOf(parentOf(entry))];
-  return holders.some((holder) => listeners.click.has(holder)) && !entry.querySelector(FOCUSABLE);
+  if (!holders.some((holder) => listeners.click.has(holder)) || entry.querySelector(FOCUSABLE)) return false;
+  return entry.offsetHeight >= MIN_ENTRY_PIXELS || Boolean(entry.textContent.trim()); // Or it is a separator.
 }
 
 const hasHand = (element) => lookOf(element).style.cursor === "pointer";
@@ -177,12 +181,6 @@ function visit(element, flow, scope) {
   );
   for (const item of itemsFor(element, role, clickable, place, inner.breakLine())) flow.add(item);
 }
-
-const isArea = (element) => element instanceof HTMLAreaElement;
-const areasOf = (picture) => [
-  ...document.querySelectorAll(`map[name="${CSS.escape(picture.useMap.slice(1))}"] area[href]`),
-];
-const areaItem = (element, place) => ({ role: "link", element, place, name: unseen(element.alt || element.title) });
 
 function visitPlain(element, tag, { display }, flow, scope) {
   const isInline = display === "contents" || display.startsWith("inline");
@@ -251,15 +249,9 @@ function controlItem(element, role, place, items) {
     const name = authoredName(element) || (items[0].text?.length <= MAX_NAME ? items[0].text : "");
     return { role, element, place, name, items };
   }
-  const name = controlName(element, drawn) || captionOver(element) || (TOGGLE_ROLES.has(role) ? fieldName(element) : "");
+  const name =
+    controlName(element, drawn) || captionOver(element) || (TOGGLE_ROLES.has(role) ? fieldName(element) : "");
   return { role, element, place, name, drawn };
-}
-
-/** A shape in a drawing holds no text: its label is the text that is drawn over it. */
-function captionOver(shape) {
-  const text = shape instanceof SVGGeometryElement && shape.nextElementSibling;
-  const isOver = text instanceof SVGTextElement && isShown(text) && overlaps(lookOf(shape).box, lookOf(text).box);
-  return isOver ? tidy(drawnText(text)) : "";
 }
 
 function collect(visitInto, onScreenOnly) {

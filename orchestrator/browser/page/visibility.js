@@ -137,6 +137,8 @@ const backgroundOf = memoized((element) => {
   return below && own[3] ? blend(own, below) : below;
 });
 
+const firstChildrenOf = memoized((element) => childrenOf(element).slice(0, 20));
+
 /** Whether something other than its ancestors, such as a banner's picture, may be drawn behind an element. */
 function hasBackdrop(element) {
   const { box } = lookOf(element);
@@ -149,7 +151,7 @@ function hasBackdrop(element) {
       overlaps(lookOf(other).box, box) &&
       (other.matches("img, picture, video, canvas, svg") ||
         String(backgroundOf(other)) !== String(backgroundOf(outer)));
-    if (childrenOf(outer).slice(0, 20).some(isBehind)) return true;
+    if (firstChildrenOf(outer).some(isBehind)) return true;
   }
   return false;
 }
@@ -172,7 +174,9 @@ const isLegible = memoized((element) => {
       Boolean(closest(element, (outer) => lookOf(outer).style.backgroundClip === "text"))
     );
   const standsOut = (colour) =>
-    blend(colour, background).some((value, index) => Math.abs(value - background[index]) >= MIN_COLOUR_DISTANCE);
+    blend(colour, background).some(
+      (value, index) => Math.abs(value - background[index]) >= MIN_COLOUR_DISTANCE,
+    );
   if (standsOut(ink)) return true;
   const shadows = style.textShadow.match(/rgba?\(.*?\)/g) ?? [];
   return ink[3] >= MIN_OPACITY && (shadows.map(channelsOf).some(standsOut) || hasBackdrop(element));

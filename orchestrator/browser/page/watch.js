@@ -3,7 +3,8 @@
 const MAX_SURVEYED = 4000;
 const MAX_SURVEYED_ROWS = 25;
 const MAX_QUIET_TURNS = 10;
-const STILL_FRAMES = 2;
+const STILL_FRAMES = 3;
+const UNDRAWN_FRAME = 300; // A frame that is off screen is never drawn.
 const SKIPPABLE_ANIMATION = 1000;
 
 const BROKE_OFF = "The page broke off before its end, so part of it is missing. Reload it.";
@@ -97,7 +98,7 @@ function beginAction(subject, isHover) {
     subject,
     hidden,
     held,
-    dialogs: shownDialogs(),
+    layers: [...shownDialogs(), ...[...document.querySelectorAll("[role=menu]")].filter(isDisplayed)],
     changed: new Set(),
     mutations: 0,
     downloads: 0,
@@ -168,11 +169,21 @@ function isArriving() {
 
 /** Scrolling is reported, and goes on, frame by frame. */
 async function scrollingEnded() {
-  for (let still = 0; still < STILL_FRAMES && watch.scrollsAtEnd !== watch.scrolls; ) {
+  let still = 0;
+  do {
     const { scrolls } = watch;
-    await nextFrame();
+    await intersectionsTold();
     still = scrolls === watch.scrolls ? still + 1 : 0;
-  }
+  } while (still < STILL_FRAMES && watch.scrollsAtEnd !== watch.scrolls);
+}
+
+/** The end of the next frame, when a list that loads more as it comes into view has been told. */
+function intersectionsTold() {
+  return new Promise((resolve) => {
+    const once = new IntersectionObserver(() => (once.disconnect(), resolve()));
+    once.observe(document.documentElement);
+    setTimeout(resolve, UNDRAWN_FRAME);
+  });
 }
 
 async function settle({ scrolls: mayScroll, isNew }) {
