@@ -8,4 +8,7 @@ NAMES = (
     "actions",
     "reading",
     "writes",
+    "batch",
+    "replay",
+    "audit",
 )

@@ -171,6 +171,7 @@ def _set_up(plan: Plan, settings: Settings) -> dict[str, object]:
     return {
         "cordon": product_version(),
         "host": socket.gethostname(),
+        "task": plan.task,
         "model": plan.model if plan.task else None,
         "job_file": plan.path,
         "job_sha256": hashlib.sha256(plan.source.encode(errors="replace")).hexdigest(),
