@@ -83,6 +83,7 @@ class CaptureTools:
             raise ActionError(f"{quote(name)} is no list. Use capture_value.")
         if item.is_whole:
             headers = {WHOLE: next(iter(headers.values()), name)}
+        await self._driver.surroundings.permit("read", f"capture_table {target}", self._driver.url)
         grid = await Capture(self._driver).table(target)
         columns = tuple(
             column_with_unit(field, headers.get(field, field), grid, item) for field in item.fields or headers

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.agent import HostTool
-from orchestrator.errors import ActionError
+from orchestrator.errors import CordonError
 from orchestrator.job import Job, steps
 from orchestrator.job.steps import Step, captured_names, every_step
 from orchestrator.routine import files
@@ -108,8 +108,8 @@ class Lesson:
             if session.record.redactor.scrub(text) != text:
                 raise CannotLearn("its steps would hold a secret")
             earlier = files.save(path, text, keep_earlier_in=session.run_dir)
-        except (CannotLearn, ActionError) as why:
-            cause = str(why).rstrip(".")
+        except Exception as why:  # The work is done, perhaps with a write. Not even a bug may undo that.
+            cause = str(why).rstrip(".") if isinstance(why, CordonError) else repr(why)
             if is_repair:
                 return None, f"The steps no longer fit, and could not be repaired: {cause}."
             return (

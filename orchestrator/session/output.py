@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from orchestrator.errors import SetupError
 from orchestrator.job import Plan
 from orchestrator.job.contract import WHOLE, Contract
 from orchestrator.job.node import quote
-from orchestrator.job.values import parse_date, parse_number
+from orchestrator.session.respelling import meanings
 from orchestrator.text import cell_text, spreadsheet_cell
 
 type Row = dict[str, Any]
@@ -73,7 +74,13 @@ def _is_records(contract: Contract, name: str, value: object) -> bool:
 def _example(contract: Contract, depth: int = 0) -> Any:
     """A result with every field that the contract names."""
     items = {name: contract.item_of(name) if depth == 0 else None for name in contract.fields}
-    return contract.assemble({name: [_example(item, 1)] if item else "" for name, item in items.items()})
+
+    def blank(name: str) -> str:
+        return date.min.isoformat() if contract.type_of(name) == "date" else ""
+
+    return contract.assemble(
+        {name: [_example(item, 1)] if item else blank(name) for name, item in items.items()}
+    )
 
 
 @contextmanager
@@ -95,16 +102,14 @@ def _locked(path: Path) -> Iterator[tuple[io.FileIO, str]]:
 def _csv_addition(path: Path, text: str, rows: Sequence[Row]) -> str:
     names = list(dict.fromkeys(name for row in rows for name in row))
     delimiter, header, present = _read_csv(path, text, names) if text.strip() else (",", names, [])
-    is_typed = {
-        name: any(not isinstance(row.get(name), str | None) or _is_day(row.get(name)) for row in rows)
-        for name in names
-    }
+    old = [dict(zip(header, cells, strict=False)) for cells in present]
+    meanings = {name: _meanings(path, name, rows, [cells.get(name, "") for cells in old]) for name in names}
 
     def identity(cells: Mapping[str, str]) -> Hashable:
-        return tuple(_meaning(cells.get(name, ""), is_typed[name]) for name in names)
+        return tuple(meanings[name][cells.get(name, "")] for name in names)
 
-    cells = [{name: spreadsheet_cell(row.get(name)) for name in names} for row in rows]
-    new = _not_yet_there(cells, [identity(dict(zip(header, old, strict=False))) for old in present], identity)
+    ours = [{name: spreadsheet_cell(row.get(name)) for name in names} for row in rows]
+    new = _not_yet_there(ours, list(map(identity, old)), identity)
     ending = "\r\n" if "\r\n" in text or not text.strip() else "\n"
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=delimiter)
@@ -139,28 +144,18 @@ def _read_csv(path: Path, text: str, names: Sequence[str]) -> tuple[str, list[st
                 raise SetupError(
                     f"{path}:{reader.line_num}: this is not CSV ({error}). Mend its quotes."
                 ) from None
+    fewest = min(lacking, key=len)
     raise SetupError(
         f"{path}: its first row must name each column once, and does not name "
-        f"{', '.join(map(quote, min(lacking, key=len)))}. Change that row, or name another file in `output`."
+        f"{', '.join(map(quote, fewest))}. Change that row, or name another file in `output`."
     )
 
 
-def _is_day(value: object) -> bool:
-    return (
-        isinstance(value, str)
-        and len(value) == len("2027-01-31")
-        and _meaning(value, True) != value
-        and value[4] == "-"
-    )
-
-
-def _meaning(cell: str, is_typed: bool) -> Hashable:
-    """The same for a cell as we wrote it and as a spreadsheet saves it again."""
-    text = cell.strip().removeprefix("'").replace("\r\n", "\n")
-    for parse in (parse_number, parse_date) if is_typed else ():
-        with suppress(ValueError):
-            return parse(text)
-    return text.lower() if is_typed else text
+def _meanings(path: Path, name: str, rows: Sequence[Row], old: Sequence[str]) -> dict[str, Hashable]:
+    try:
+        return meanings([row.get(name) for row in rows], old)
+    except ValueError as error:
+        raise SetupError(f"{path}: column {quote(name)}: {error} Save its dates as YYYY-MM-DD.") from None
 
 
 def _jsonl_addition(path: Path, text: str, rows: Sequence[Row]) -> str:

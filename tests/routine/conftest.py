@@ -5,6 +5,7 @@ from textwrap import dedent
 import pytest
 
 from orchestrator import Job, open_session
+from orchestrator.browser import driver
 from orchestrator.routine.runner import StepRunner
 from tests.routine.teaching import approve
 from tests.support.web import Website
@@ -27,6 +28,12 @@ class Bench:
         runner = StepRunner(plan, self.session.driver, self.session.sign_in)
         await runner.run()
         return runner.result
+
+
+@pytest.fixture
+def short_waits(monkeypatch):
+    """For targets that never come."""
+    monkeypatch.setattr(driver, "ACTION_PATIENCE", 0.2)
 
 
 @pytest.fixture(scope="module")

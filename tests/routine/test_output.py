@@ -68,6 +68,7 @@ def test_parallel_runs_lose_and_double_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("saved", "added"),
     [
+        (WRITTEN.replace("2027-01-31", "46418"), "Müller,7,1234.5,2027-01-31\r\n"),
         ("\ufeff" + WRITTEN, "Müller,7,1234.5,2027-01-31\r\n"),
         (WRITTEN.replace("\r\n", "\n").strip(), "\nMüller,7,1234.5,2027-01-31\n"),
         (
@@ -86,6 +87,7 @@ def test_a_file_that_a_spreadsheet_saved_keeps_its_form(tmp_path, saved, added):
     ("name", "content", "words"),
     [
         ("out.csv", b"account,number,sum,due\n", "does not name 'total'"),
+        ("out.csv", WRITTEN.replace("2027-01-31", "01/02/2027").encode(), "'01/02/2027' is ambiguous"),
         ("out.csv", WRITTEN.encode("cp1252"), "not UTF-8"),
         ("out.csv", WRITTEN.encode() + b'"open', "out.csv:3: this is not CSV"),
         ("out.jsonl", b'{}\n{"cut', "out.jsonl:2: this line is not JSON"),
@@ -96,6 +98,18 @@ def test_a_file_that_does_not_fit_is_refused_and_left_alone(tmp_path, name, cont
     with pytest.raises(SetupError, match=words):
         check_output(plan_in(tmp_path))
     assert (tmp_path / name).read_bytes() == content
+
+
+def test_a_column_shows_how_its_ambiguous_cells_are_meant(tmp_path):
+    saved = "account;number;total;due\nMu\u0308ller;a;3.000;03.02.2027\nMüller;b;0,5;31.01.2027\n"
+    (tmp_path / "out.csv").write_text(saved)
+    rows = [
+        {"number": "a", "total": 3000, "due": "2027-02-03"},
+        {"number": "b", "total": 1.234, "due": "2027-03-02"},
+    ]
+    for _ in range(2):
+        append_output(plan_in(tmp_path), {**RESULT, "invoices": rows})
+    assert (tmp_path / "out.csv").read_text() == saved + "Müller;b;1.234;2027-03-02\n"
 
 
 def test_a_full_disk_leaves_no_half_row(tmp_path):

@@ -3,19 +3,15 @@
 import pytest
 
 from orchestrator import ActionError
-from orchestrator.browser import driver
 from orchestrator.routine import acts
+
+pytestmark = pytest.mark.usefixtures("short_waits")
 
 READ = "\n- {table: {table: Items}, as: rows}"
 PAGED = """
 - pages: {link: Next}
   do: [{table: {table: Items}, as: rows, columns: N}]
 result: {rows: [integer]}"""
-
-
-@pytest.fixture(autouse=True)
-def short_waits(monkeypatch):
-    monkeypatch.setattr(driver, "ACTION_PATIENCE", 0.2)
 
 
 def table(*rows, header="N"):

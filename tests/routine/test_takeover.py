@@ -8,9 +8,11 @@ import pytest
 from orchestrator import SetupError, Status, run_job
 from orchestrator.job.steps import Click
 from orchestrator.routine import files
-from tests.routine.teaching import READ, approve, click, fill, replay
+from tests.routine.teaching import READ, approve, click, fill, replay, teach
 from tests.support.commands import cordon, outcome_of
 from tests.support.stand_in import StandIn, browser, finish, give_up, tool
+
+pytestmark = pytest.mark.usefixtures("short_waits")
 
 STEPS = """
 - {read: {beside: Lead time}, as: days}
@@ -98,6 +100,31 @@ async def test_a_write_that_has_left_is_never_sent_again(site, job, settings):
     outcome, _ = await run_with(careless, with_routine(job), settings)
     assert (outcome.status, len(site.writes)) == (Status.FAILED, 1)
     assert not (job.path.parent / "orders.csv").read_text()
+
+
+async def test_claude_reads_what_a_sent_write_brought(site, job, settings):
+    draw(site, label="Reference")
+
+    def script(model):
+        yield finish({"order": (yield READ).search(r"SO-\d+")})
+
+    outcome, _ = await run_with(script, with_routine(job), settings)
+    assert (outcome.result, len(site.writes)) == ({"days": 12, "order": "SO-1001"}, 1)
+    assert (
+        files.repair_path(job).read_text().endswith("/orders\n  - read: {beside: Reference}\n    as: order\n")
+    )
+
+
+async def test_a_task_that_needs_judgement_is_done_but_not_learned(site, job, settings):
+    draw(site)
+
+    def script(model):
+        yield tool("needs_judgement", reason="I guessed the order.")
+        yield finish({"days": 12, "order": "none"})
+
+    outcome = await teach(job, script, settings)
+    assert "can't become a routine: Claude says that it needs judgement" in outcome.summary
+    assert not files.routine_path(job).exists()
 
 
 async def test_a_denied_write_is_no_drift(site, job, settings):
