@@ -205,9 +205,7 @@ class Run:
         if self._has_withheld_a_write():
             return []  # They would look for what the write was to bring about.
         await self.session.traffic.desk.settled()
-        return await failed_checks(
-            self.session.plan.verify, self.session.driver, self.session.traffic.desk.cases
-        )
+        return await failed_checks(self.session.plan, self.session.driver, self.session.traffic.desk.cases)
 
     def _has_withheld_a_write(self) -> bool:
         return any(case.write.state is WriteState.DRY_RUN for case in self.session.traffic.desk.cases)

@@ -4,10 +4,15 @@ from collections.abc import Sequence
 
 from orchestrator.approval.case import Case, was_accepted
 from orchestrator.browser.driver import Driver
+from orchestrator.job import Plan
 from orchestrator.job.checks import DownloadsCheck, SentCheck, TextCheck, UrlCheck, Verification
 
 
-async def failed_checks(checks: Sequence[Verification], driver: Driver, cases: Sequence[Case]) -> list[str]:
+async def failed_checks(plan: Plan, driver: Driver, cases: Sequence[Case]) -> list[str]:
+    checks = plan.verify
+    if not checks and plan.key is not None and plan.can_write:
+        # Success marks the key for good, so work that was never sent would never be tried again.
+        checks = (SentCheck(None, 1, "a job with a `key` and no `verify` must send a write"),)
     return [
         f"{check.where}: {problem}" for check in checks if (problem := await _problem(check, driver, cases))
     ]

@@ -245,3 +245,13 @@ async def test_a_streamed_body_stays_the_body_of_its_request(run, authority):
         await run(shop.job(GO, rules={"access": "read", "reads": ["POST /search"]}))
 
     assert [(str(request), request.body.decode()) for request in shop.writes] == [("POST /search", text)]
+
+
+async def test_a_keyed_job_that_sent_nothing_fails_and_may_run_again(shop, run):
+    identity = {"rules": {"allow": ALLOW}, "name": "order", "key": "R-1"}
+
+    idle = await run(shop.job({"fill": {"label": "Quantity"}, "with": "1"}, **identity))
+    ordering = await run(shop.job(ORDER, **identity))
+
+    assert (idle.status, ordering.status, arrived(shop)) == ("failed", "succeeded", ["POST /orders"])
+    assert "must send a write" in idle.reason
