@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from dataclasses import replace
 
+import pytest
+
 from orchestrator import ActionError, open_session
 from orchestrator.browser import driver
 from orchestrator.routine.files import load_routine
@@ -45,6 +47,7 @@ def is_met_in_the_list(look, changes, is_cosmetic):
     return bool(touched & {"Next", "Price"}) or ("Number" in touched and look.seed % 4 == 1)
 
 
+@pytest.mark.timeout(900)
 async def test_every_replay_is_right_or_stops(site, make_job, settings, monkeypatch):
     portal = Portal(site)
     common = {"sites": {site.origin: "write"}, "limits": NO_LIMITS}
