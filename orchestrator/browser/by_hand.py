@@ -14,8 +14,8 @@ from orchestrator.browser.stage import Stage
 from orchestrator.errors import ActionError
 
 MAX_PASTE = 10_000  # characters
-_PAGE_ANSWER = 1.0  # Seconds. A page whose form is held answers nothing.
-_INPUT_LIMIT = 5.0
+_PAGE_ANSWER = 5.0  # Seconds. A page whose form is held answers nothing.
+_INPUT_LIMIT = 20.0
 _LEAVES_THE_FIELD = ("Enter", "Tab")
 
 type _Pixels = Annotated[float, Field(ge=-100_000, le=100_000)]

@@ -72,8 +72,10 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
         self, context: Context, name: beta.BetaBrowserMemberName, input: beta.BetaBrowserMemberInput
     ) -> BetaBrowserMemberResult:
         given, permits = input.to_dict(), self._driver.stage.permits
-        with self._recorded(name, given), permits.extending(*self._permit_for(name, given)):
-            return await super().execute(context, name, input)
+        async with self._driver.stage.turn.agents():
+            with self._recorded(name, given), permits.extending(*self._permit_for(name, given)):
+                self._driver.stage.turn.check_undisturbed()
+                return await super().execute(context, name, input)
 
     async def _browser_state(self, context: Context) -> BetaBrowserState:
         # Every call ends here, also one that the SDK refused before any of our hooks saw it.
@@ -86,7 +88,7 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
 
     async def _permit(self, call: BetaConfirmContext) -> bool:
         with self._recorded(call.member, call.input.to_dict()):
-            self._driver.stage.turn.check_undisturbed()
+            await self._driver.stage.turn.wait()
             categories, description, url = self._permit_for(call.member, call.input.to_dict())
             for category in categories:
                 await self._surroundings.permit(category, description, url)

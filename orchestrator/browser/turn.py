@@ -16,13 +16,17 @@ class Turn:
         self._was_disturbed = False
         self._ended_by: CordonError | None = None
 
-    @asynccontextmanager
-    async def agents(self) -> AsyncIterator[None]:
-        """Waits while a person holds the page. Inside, nobody can take it."""
+    async def wait(self) -> None:
+        """For as long as a person holds the page."""
         while self.person:
             if self._ended_by:
                 raise self._ended_by
             await self._changed.wait()
+
+    @asynccontextmanager
+    async def agents(self) -> AsyncIterator[None]:
+        """Waits for the agent's turn. Inside, nobody can take the page."""
+        await self.wait()
         self._calls += 1
         try:
             yield

@@ -187,6 +187,7 @@ class Run:
                 captured=captured,
             )
         except agent.GaveUp as ending:
+            await driver.stage.turn.wait()
             if not self._has_withheld_a_write():
                 raise
             return Finished(None, f"The dry run went as far as it could without sending. {ending}")
@@ -202,6 +203,7 @@ class Run:
         )
 
     async def _failed_checks(self) -> list[str]:
+        await self.session.driver.stage.turn.wait()  # The run must not end under a person's hands.
         if self._has_withheld_a_write():
             return []  # They would look for what the write was to bring about.
         await self.session.traffic.desk.settled()

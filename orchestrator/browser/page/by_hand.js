@@ -26,7 +26,9 @@ function submitsTo(element, isClick) {
 /** Called in each frame before a click or a key. Only the frame with the pointer or the focus has a subject. */
 function beforePress({ isClick }) {
   askTracker("begin", false);
-  const element = isClick ? descend((root) => [...root.querySelectorAll(":hover")].at(-1)) : focusedElement();
+  // In quirks mode, `:hover` alone matches only links.
+  const hovered = (root) => [...root.querySelectorAll(":hover:not(:root)")].at(-1);
+  const element = isClick ? descend(hovered) : focusedElement();
   if (!element || isFrame(element) || !(isClick || document.hasFocus())) return null;
   openList = closest(element, (each) => isSelect(each) && !each.multiple && each.size < 2 && !isDisabled(each));
   const options = [...(openList?.options ?? [])].slice(0, MAX_LISTED_OPTIONS);
