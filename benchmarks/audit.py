@@ -31,7 +31,8 @@ PIXEL = Reply(
 MEASURED = """
 import atexit, re, sys
 from orchestrator.cli import main
-atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
+peak = lambda: re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+atexit.register(lambda: print(peak(), file=sys.stderr))
 main()
 """
 
@@ -73,8 +74,8 @@ async def run(bench: Bench) -> list[Table]:
         Table(
             ("`cordon audit`, from a cold start", "Seconds", "Peak MB"),
             [(label, samples.median(key) / 1000, peaks[key]) for label, key in rows],
-            f"The page loads in {page:.0f} ms, of which {recording:.1f} ms go to redacting, hashing and writing "
-            "its events. That leaves out the gate's message to the host, which any request waits for. "
+            f"The page loads in {page:.0f} ms, of which {recording:.1f} ms go to redacting, hashing "
+            "and writing its events. That leaves out the gate's message to the host, which a request awaits. "
             f"The million events are {RUNS:,} runs over a year, in the page cache.",
         ),
     ]

@@ -29,6 +29,7 @@ _ALTERED_EXIT_CODE, _UNSEALED_EXIT_CODE = 1, 3
 _POLL = 0.5  # Seconds
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
+_key_option = click.option("--key", type=_FILE, help="A copy of audit.pub that was kept elsewhere.")
 _runs_argument = click.argument("names", metavar="[RUN]...", nargs=-1)
 
 
@@ -82,7 +83,7 @@ def show(names: tuple[str, ...], query: "Query", as_json: bool) -> None:
 
 @audit.command()
 @_runs_argument
-@click.option("--key", type=_FILE, help="A copy of audit.pub that was kept elsewhere.")
+@_key_option
 @click.option(
     "--seal", "anchors", multiple=True, metavar="HASH", help="A result's `seal`, which must be there."
 )
@@ -156,13 +157,14 @@ def export(
 @click.option(
     "--output", "-o", type=_FILE, help="Else report.html, or standard output if that is no terminal."
 )
+@_key_option
 @_filters
-def report(names: tuple[str, ...], output: Path | None, query: "Query") -> None:
+def report(names: tuple[str, ...], output: Path | None, key: Path | None, query: "Query") -> None:
     """Write one self-contained HTML page for a run or a period."""
     from orchestrator.audit.report import render_report
 
     archive = _archive()
-    page = render_report(archive, _folders(archive, names), query, is_everything=not names)
+    page = render_report(archive, _folders(archive, names), query, key, is_everything=not names)
     output = output or (Path("report.html") if sys.stdout.isatty() else None)
     with _opened(output) as file:
         file.write(page.encode())

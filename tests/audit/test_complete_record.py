@@ -25,7 +25,8 @@ IBAN = "DE89370400440532013000"
 FORM = """<form method=post action=/pay><label>Account <input name="payee[iban]"></label>
 <input type=hidden name=csrf_token value=abc123><input name=amount value=5><button>Pay</button></form>
 <a href=/bill.pdf>Bill</a><img src="http://ads.test/pixel">
-<script>fetch("/stream"); fetch("/search", {method: "POST", body: "q=1"}); fetch("/track"); console.error("oh")</script>"""
+<script>fetch("/stream"); fetch("/search", {method: "POST", body: "q=1"});
+fetch("/track"); console.error("oh")</script>"""
 
 
 def left(run_dir):

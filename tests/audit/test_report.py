@@ -6,7 +6,10 @@ from PIL import Image
 from orchestrator import open_session
 from tests.support.records import FakeRun, command
 
-HOSTILE = "\"'></style></title><img src=/leak onerror=\"document.title='run'\"><script>fetch('/leak')</script>{{7*7}}\u202e"
+HOSTILE = (
+    "\"'></style></title><img src=/leak onerror=\"document.title='run'\">"
+    "<script>fetch('/leak')</script>{{7*7}}\u202e"
+)
 
 
 def report(archive, *arguments):

@@ -35,7 +35,8 @@ def web(authority):
         )
         portal.page(
             "/",
-            f"<title>Parts\u2028sites: {{x}}</title><script src={cdn.url('/app.js')}></script><img src={ads.url('/pixel')}>",
+            f"<title>Parts\u2028sites: {{x}}</title><script src={cdn.url('/app.js')}></script>"
+            f"<img src={ads.url('/pixel')}>",
         )
         yield portal, cdn, api, ads
 
@@ -88,7 +89,8 @@ def test_init_explains_a_bad_address(tmp_path, url, message):
 async def test_the_suggested_lines_let_the_run_through_and_no_more(web, settings, make_job):
     portal, cdn, _, _ = web
     cdn.page("/app.js", Reply(200, SCRIPT, ""))
-    form = "<form method=post action=/orders><input name=part value=X-42><input name=csrf_token value=t0k><button>Order</button></form>"
+    fields = "<input name=part value=X-42><input name=csrf_token value=t0k>"
+    form = f"<form method=post action=/orders>{fields}<button>Order</button></form>"
     portal.page("/", f"<script src={cdn.url('/app.js')}></script>{form}")
     portal.route("POST /orders")(lambda _: "Ordered")
     job = {

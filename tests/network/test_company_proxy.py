@@ -36,7 +36,8 @@ async def test_sites_are_reached_through_the_proxy_and_the_rules_still_hold(
         Website("outside.test") as outside,
     ):
         live = plain.echo("/live")
-        talk = f"const s = new WebSocket('{live}'); s.onopen = () => s.send('Echo'); s.onmessage = (m) => document.body.append(m.data)"
+        talk = f"const s = new WebSocket('{live}'); s.onopen = () => s.send('Echo');"
+        talk += "s.onmessage = (m) => document.body.append(m.data)"
         plain.page("/", f"{FORM}<img src={outside.url('/pixel')}><script>{talk}</script>")
         steps = []
         for site in (secure, exempt, own):

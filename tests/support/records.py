@@ -49,7 +49,8 @@ class FakeRun:
         if ruling == "approved":
             self.log.record("write", request_id=request_id, state="sending")
             self.answer(request_id, 303)
-            self.log.record("write", request_id=request_id, state="answered")
+        state = {"approved": "answered", "unanswered": "held"}.get(ruling, ruling)
+        self.log.record("write", request_id=request_id, state=state)
 
     def seal(self):
         self.log.record("run_ended", status="succeeded", reason=None)

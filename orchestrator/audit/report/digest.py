@@ -112,7 +112,8 @@ class Digest:
             )
         else:
             host.refused += 1
-        if exchange.decision == "blocked":
+        # A page's own reporting is held, and refused with nobody asked. It would bury the real writes.
+        if exchange.decision == "blocked" or (exchange.approval == "denied" and not exchange.state):
             self.blocks[exchange.method, exchange.url.partition("?")[0], exchange.reason] += 1
         elif exchange.decision == "held":
             self.writes.append(exchange)

@@ -27,10 +27,12 @@ _DAMAGE = (SetupError, KeyError, TypeError, ValueError)  # An altered log may ho
 _IMAGE_TYPES = {".png": "image/png", ".jpeg": "image/jpeg", ".webp": "image/webp"}
 
 
-def render_report(archive: Archive, folders: list[Path], query: Query, *, is_everything: bool) -> str:
+def render_report(
+    archive: Archive, folders: list[Path], query: Query, key: Path | None, *, is_everything: bool
+) -> str:
     if not folders:
         raise SetupError(f"There are no runs in {archive.runs} to report on. Try: cordon demo")
-    verifier = Verifier(archive, read_public_key(archive.home / PUBLIC_KEY_FILE))
+    verifier = Verifier(archive, read_public_key(key or archive.home / PUBLIC_KEY_FILE))
     chosen = list(query.runs(folders))
     # A run that was deleted is in no list of folders, so a period's report looks at the chain too.
     problems = list(verifier.losses()) if is_everything else []
