@@ -94,7 +94,9 @@ class ByHand:
                 self._tabs.active = tab
 
     async def was_pages_idea(self, url: str) -> bool:
-        return any(await self._in_frames("isAmbient", url=url))
+        """A page that is being left can't say, though its timers still run."""
+        answers = await self._in_frames("isAmbient", url=url)
+        return any(answers) if answers else self._tabs.active.is_navigating
 
     async def finish(self) -> None:
         """Leaves nothing in the tabs from which the agent could learn what was typed."""

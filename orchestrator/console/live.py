@@ -64,7 +64,8 @@ class LiveRun:
     def keep_picture(self, picture: bytes | None) -> None:
         """The last one of each action, for stepping through the run later. Never one of a person's doing."""
         session, action = self.session, self.session.usage.actions
-        is_private = self.helm.held_at_action == action
+        # Frames lag, so those of the action after a person's turn may still show what was typed.
+        is_private = self.helm.wanted_by or self.helm.held_at_action in (action, action - 1)
         if not picture or picture is self._kept or is_private or session.ending.cause:
             return
         if "screenshots" not in session.options.settings.omit:

@@ -84,6 +84,7 @@ class StepRunner:
     async def _follow(self, written_steps: Sequence[Step], scope: _Scope) -> None:
         record = self._driver.surroundings.record
         for written in written_steps:
+            await self._driver.stage.turn.wait()
             try:
                 # The target of `pages` may name the next page's number.
                 step = written if isinstance(written, steps.Pages) else written.filled(scope.values)

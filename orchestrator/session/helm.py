@@ -157,6 +157,8 @@ class Helm:
             await session.oversight.forget_dialog()
             self._writes.withdraw_questions()
             await self._writes.settled()
+        if self._writes.has_signed_in:
+            session.logins.note_sign_in_by_hand(session.driver.stage.tabs.active.address)
         session.traffic.by_hand = self._veil.typing = None
         session.driver.stage.tabs.keeps_console = True
         session.driver.stage.news.take()

@@ -90,6 +90,12 @@ class Logins:
         self._signed_in.add(name)
         return f"Signed in as {credential.username or name}. {summary}".strip()
 
+    def note_sign_in_by_hand(self, url: str) -> None:
+        """A person has signed in, and left the browser at `url`. `sign_in` then looks before it tries."""
+        for name, credential in self._credentials.items():
+            if len(self._credentials) == 1 or url.startswith(f"{credential.origin}/"):
+                self._just_restored.add(name)
+
     async def save(self) -> None:
         """Keep the logins that are to be kept, with any tokens that the site has renewed."""
         for name, state in self._kept.items():

@@ -31,6 +31,7 @@ class PersonsWrites:
         wait: float,
         was_pages_idea: Callable[[str], Awaitable[bool]],
     ) -> None:
+        self.has_signed_in = False
         self._person = person
         self._traffic = traffic
         self._record = record
@@ -107,6 +108,7 @@ class PersonsWrites:
             gesture = Gesture(held.url, "a person's own press") if sender else None
             return await self._traffic.desk.receive(held, gesture, None, sender)
         # Signing in is no write of the run's: it claims no key, and bars no rerun.
+        self.has_signed_in |= bool(sender)
         write = self._record.open(held)
         write.approver = sender or self._person
         write.reason = "part of signing in, by hand" if sender else "it was not confirmed"
