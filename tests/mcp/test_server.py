@@ -8,9 +8,11 @@ import signal
 import sys
 from contextlib import asynccontextmanager
 from typing import get_args
+from urllib.parse import parse_qs, urlsplit
 
 import psutil
 import pytest
+import requests
 from anthropic.types.beta import BetaBrowserMemberName
 from jsonschema import Draft202012Validator
 from mcp import Client, StdioServerParameters
@@ -68,7 +70,9 @@ async def refusal(client, tool, **given):
 
 
 async def target(client, query):
-    return {"type": "ref", "ref": re.search(r"ref_\d+", await call(client, "find", query=query))[0]}
+    blocks = (await client.call_tool("find", {"query": query})).content
+    found = next(block.text for block in blocks if block.text.startswith("<page-"))
+    return {"type": "ref", "ref": re.search(r"ref_\d+", found)[0]}
 
 
 def runs(settings):
@@ -303,3 +307,48 @@ async def test_a_client_that_leaves_during_a_call_leaves_nothing(leaving, site, 
     assert containers(settings) == []
     _, alive = psutil.wait_procs(children, timeout=10)
     assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+
+
+async def test_a_person_approves_in_the_console_whose_link_the_client_never_sees(
+    shop, settings, make_job, tmp_path
+):
+    opened = tmp_path / "opened"
+    browser = f"sh -c 'echo $0 > {opened}.new; mv {opened}.new {opened}' %s"
+
+    async def answer(decision):
+        while not opened.exists():
+            await asyncio.sleep(0.05)
+        link = urlsplit(opened.read_text().strip())
+        opened.unlink()
+        token = parse_qs(link.query)["token"][0]
+        url, headers = f"http://{link.netloc}/api/approvals", {"Authorization": f"Bearer {token}"}
+        while not (waiting := (await asyncio.to_thread(requests.get, url, headers=headers)).json()):
+            await asyncio.sleep(0.05)
+        assert shop.writes == []
+        requests.post(f"{url}/{waiting[0]['id']}", json=decision, headers=headers).raise_for_status()
+        return token
+
+    shop.page("/", f"{FORM}<form method=post action=/close><button>Resign</button></form>")
+    job = make_job({"sites": {shop.origin: "write"}})
+    async with Client(command(job, settings, BROWSER=browser)) as client:
+        said = client.instructions + (await client.list_tools()).model_dump_json()
+        resign, order = [{"target": await target(client, name)} for name in ("Resign", "Order button")]
+        for tool, given, decision, expected in [
+            ("hand_over", {"reason": "Which part?"}, {"decision": "reply", "reply": "X-42"}, "X-42"),
+            ("left_click", resign, {"decision": "deny"}, "not sent"),
+            ("left_click", order, {"decision": "approve"}, "Order received"),
+        ]:
+            answering = asyncio.create_task(answer(decision))
+            reply = await client.call_tool(tool, given)
+            assert expected in text_of(reply)
+            token = await answering
+            said += text_of(reply)
+    assert [str(write) for write in shop.writes] == ["POST /orders"]
+    assert token not in said and "127.0.0.1" not in said
+
+
+async def test_with_nobody_there_a_write_ends_the_run(shop, settings, make_job):
+    async with in_process(make_job({"sites": {shop.origin: "write"}}), settings) as client:
+        said = await refusal(client, "left_click", target=await target(client, "Order button"))
+    assert "ended as needs_human" in said
+    assert shop.writes == []
