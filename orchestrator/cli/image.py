@@ -21,3 +21,21 @@ def build(fresh: bool) -> None:
 
     progress = Progress(Console(stderr=True, highlight=False))
     click.echo(ensure_image(engine.connect(), load_settings(), progress.show_build, fresh=fresh))
+
+
+@image.command()
+def base() -> None:
+    """Make a base image for `docker compose`, where none can be pulled.
+
+    Prints the line that names it, for compose's .env file.
+    """
+    from rich.console import Console
+
+    from orchestrator.cli.progress import Progress
+    from orchestrator.sandbox import engine
+    from orchestrator.sandbox.compose_base import build_compose_base
+    from orchestrator.settings import load_settings
+
+    progress = Progress(Console(stderr=True, highlight=False))
+    name = build_compose_base(engine.connect(), load_settings(), progress.show_build)
+    click.echo(f"CORDON_COMPOSE_BASE={name}")

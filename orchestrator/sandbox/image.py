@@ -50,7 +50,7 @@ def ensure_image(
         with explained("build the sandbox image"):
             if fresh or not exists(api, name):
                 progress(f"Building the sandbox image {name}. This happens once and takes a few minutes")
-                _build(api, name, _base(api, settings, progress), settings, progress, fresh)
+                build(api, name, _files(settings), settings, progress, fresh=fresh)
     finally:
         lock.release()
     return name
@@ -89,13 +89,21 @@ def _base(api: docker.APIClient, settings: Settings, progress: Progress) -> str:
     return bootstrapped
 
 
-def _build(
-    api: docker.APIClient, name: str, base: str, settings: Settings, progress: Progress, fresh: bool
+def build(
+    api: docker.APIClient,
+    name: str,
+    files: dict[str, bytes],
+    settings: Settings,
+    progress: Progress,
+    *,
+    fresh: bool = False,
 ) -> None:
+    """`files` has a Dockerfile that starts from the argument BASE."""
+    base = _base(api, settings, progress)
     proxies = {variable: os.environ[variable] for variable in PROXY_VARIABLES if variable in os.environ}
     last_lines: deque[str] = deque(maxlen=6)
     for message in api.build(
-        fileobj=_context(settings),
+        fileobj=_context(files),
         custom_context=True,
         tag=name,
         buildargs={"BASE": base, **proxies},
@@ -110,12 +118,12 @@ def _build(
                 progress(line)
         if "error" in message:
             raise SetupError(
-                "\n".join(["The sandbox image could not be built:", *last_lines])
+                "\n".join([f"The image {name} could not be built:", *last_lines])
                 + "\nIf Debian's packages can't be reached from here, set CORDON_DEBIAN_MIRROR or http_proxy."
             )
 
 
-def _context(settings: Settings) -> io.BytesIO:
+def _files(settings: Settings) -> dict[str, bytes]:
     apt_settings = 'Dir::Etc::SourceList "/tmp/apt/sources.list";\nDir::Etc::SourceParts "-";\n'
     files = {**_sources(), "apt/sources.list": "\n".join([*debian.sources(settings), ""]).encode()}
     if (settings.debian_mirror or "").startswith("https:"):
@@ -123,7 +131,10 @@ def _context(settings: Settings) -> io.BytesIO:
         files["apt/ca.pem"] = (settings.ca_file or Path(certifi.where())).read_bytes()
         apt_settings += 'Acquire::https::CaInfo "/tmp/apt/ca.pem";\n'
     files["apt/apt.conf"] = apt_settings.encode()
+    return files
 
+
+def _context(files: dict[str, bytes]) -> io.BytesIO:
     context = io.BytesIO()
     with tarfile.open(fileobj=context, mode="w") as archive:
         for name, content in files.items():
