@@ -63,7 +63,7 @@ class ClientRun:
             await self._take_request()
 
     async def _run(self) -> Outcome:
-        """Raises `SetupError` only if no call was carried out."""
+        """Raises `SetupError` only if there never was a browser."""
         session = self._session = self._new_session()
         try:
             await session.ending.cutting_short(self._work(session))
@@ -72,7 +72,7 @@ class ClientRun:
             raise
         except Exception as error:
             outcome = await session.close(error)
-            if isinstance(session.cause, SetupError) and not outcome.usage.actions:
+            if isinstance(session.cause, SetupError) and not session.has_browser.is_set():
                 raise session.cause from None
             return outcome
         return await session.close(self._left_undone())
