@@ -31,6 +31,7 @@ async def watch(socket: WebSocket, run: str, backend: Back, caller: Caller) -> N
         if live := backend.live.find(run):
             await socket.accept()
             backend.live.is_watched.set()
+            live.helm.was_watched = True
             with contextlib.suppress(CordonError):
                 await live.session.ending.cutting_short(_Viewer(socket, live, caller, backend.access).serve())
         await socket.close()

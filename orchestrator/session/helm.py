@@ -29,6 +29,7 @@ class Helm:
         self.first_holder: str | None = None  # Is given the page as soon as it has opened.
         self.invitation: str | None = None  # What the agent wants a person to do.
         self.held_at_action: int | None = None  # The agent's last one before a person took the page.
+        self.was_watched = False
         self._session = session
         plan = session.plan
         sites = (str(site.pattern) for site in plan.policy.sites)
@@ -48,6 +49,11 @@ class Helm:
     @property
     def holder(self) -> str | None:
         return self.wanted_by if self._hands else None
+
+    @property
+    def wants_last_picture(self) -> bool:
+        """A watched run keeps one, unless it would show what a person has just done."""
+        return self.was_watched and self.held_at_action != self._session.usage.actions
 
     def notices(self) -> list[str]:
         """What the holder can't see in the picture: dialogs and refusals. The agent is told none of it."""

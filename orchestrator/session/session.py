@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from orchestrator.approval.approval import Approver
 from orchestrator.browser.driver import Driver, attach
 from orchestrator.clock import Clock
-from orchestrator.errors import CordonError, RunEnded, Status
+from orchestrator.errors import BrowserGone, CordonError, RunEnded, Status
 from orchestrator.job import Job
 from orchestrator.outcome import Outcome, Usage
 from orchestrator.sandbox.nursery import NURSERY
@@ -132,7 +132,7 @@ class Session:
                     self.run_dir / "downloads",
                 )
         except TimeoutError:
-            raise RunEnded(
+            raise BrowserGone(
                 f"The browser did not start within {START_LIMIT:.0f} s. Try `cordon doctor`."
             ) from None
         self.record.add("browser_started", chromium=self.chromium)
@@ -198,7 +198,7 @@ class Session:
         return self.outcome
 
     async def _cause(self, error: BaseException | None) -> CordonError | None:
-        if isinstance(error, RunEnded) and error.reason.startswith("The browser") and self._guards:
+        if isinstance(error, BrowserGone) and self._guards:
             await asyncio.wait(self._guards[:1], timeout=_GATE_LAST_WORDS)  # The gate knows more.
         if error is None or isinstance(error, CordonError):
             return self.ending.cause or error
@@ -221,7 +221,8 @@ class Session:
     async def _last_chores(self, cause: CordonError | None) -> None:
         if self._sandbox.link.closed.is_set():
             return
-        if cause and getattr(cause, "status", None) is not Status.CANCELLED:
+        is_telling = cause or (self.helm and self.helm.wants_last_picture)
+        if is_telling and getattr(cause, "status", None) is not Status.CANCELLED:
             await self.save_screenshot("last-page")
         with contextlib.suppress(CordonError, TimeoutError):
             await asyncio.wait_for(self.logins.save(), _CHORE_LIMIT)
