@@ -103,11 +103,12 @@ async def _page_load(bench: Bench) -> tuple[float, float]:
             with mock.patch.object(cordon.session.record, "add", timed):
                 for number, _ in enumerate(samples.turns(range(LOADS_A_ROUND))):
                     spent, before = 0.0, len(site.requests)
-                    with samples.timing("page"):
-                        await cordon.navigate(site.url(f"/?n={number}"))
-                        await cordon.evaluate(
-                            "Promise.all([...document.images].map((image) => image.decode().catch(() => {})))"
-                        )
+                    await cordon.navigate(site.url(f"/?n={number}"))
+                    took = await cordon.evaluate(
+                        "performance.getEntriesByType('navigation')[0].loadEventStart"
+                    )
+                    check(took, "The page had not loaded.")
+                    samples.add(took, "page")
                     samples.add(spent, "recording")
                     check(
                         len(site.requests) - before == REQUESTS_A_PAGE, "The page did not make its requests."

@@ -50,9 +50,9 @@ class Archive:
             }
             with self._signing("seal the run") as seals:
                 line = seals.append(Kind.SEALED, folder.name, events=log.events, head=log.head, files=files)
-            outcome = replace(outcome, seal=checksum(line))
-            overwrite(folder / SEAL_FILE, line)
-            overwrite(folder / RESULT_FILE, _result(outcome))
+                outcome = replace(outcome, seal=checksum(line))
+                overwrite(folder / SEAL_FILE, line)  # Under the lock, so that no verifier sees half of it.
+                overwrite(folder / RESULT_FILE, _result(outcome))
         return outcome
 
     def prune(self, folder: Path) -> None:

@@ -150,8 +150,8 @@ class Verifier:
         return _unsealed(folder, run_id)
 
     def _sealed_meanwhile(self, folder: Path) -> Finding:
-        own = (folder / SEAL_FILE).read_bytes()
         with seals.standing_still(self._archive.home) as size:
+            own = (folder / SEAL_FILE).read_bytes()
             is_in_chain = any(
                 line == own for _, line in seals.read_lines(self._archive.home, self._size, size)
             )

@@ -10,7 +10,7 @@ from orchestrator.cli.tables import Cell, print_table
 from orchestrator.errors import Status
 from orchestrator.outcome import Outcome, Usage, Write, WriteState
 from orchestrator.session.notices import destination, host_of
-from orchestrator.text import byte_size, shorten
+from orchestrator.text import byte_size, count_of, shorten
 
 _STYLES = {Status.SUCCEEDED: "bold green", Status.SKIPPED: "bold", Status.FAILED: "bold red"}
 _WHY_NOT_SENT = {
@@ -33,7 +33,7 @@ def print_summary(outcome: Outcome, *, dry_run: bool) -> None:
         "Summary": [*(outcome.summary or "").splitlines()],
         "Result": _capped([*_result_lines(outcome.result)]),
         "Writes": [line for write in outcome.writes for line in _write_lines(write)] or ["none"],
-        "Blocked": _capped([f"{host} ({_count(count, 'request')})" for host, count in hosts.items()]),
+        "Blocked": _capped([f"{host} ({count_of(count, 'request')})" for host, count in hosts.items()]),
         "Files": _capped([f"{file.path} ({byte_size(file.size)})" for file in outcome.downloads]),
         "Cost": [_cost(outcome.usage)],
         "Record": [str(outcome.run_dir)],
@@ -70,13 +70,9 @@ def _cost(usage: Usage) -> str:
     if not usage.turns:
         return "$0, no model"
     tokens = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens + usage.output_tokens
-    return f"${usage.cost:.3f} for {_count(usage.turns, 'turn')} and {tokens:,} tokens"
+    return f"${usage.cost:.3f} for {count_of(usage.turns, 'turn')} and {tokens:,} tokens"
 
 
 def _capped(lines: list[str]) -> list[Cell]:
     more = [f"and {len(lines) - _MAX_ROWS} more, in result.json"] if len(lines) > _MAX_ROWS else []
     return [*lines[:_MAX_ROWS], *more]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

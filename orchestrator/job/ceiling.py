@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -60,7 +61,7 @@ def load_ceilings(settings: "Settings") -> list[Ceiling]:
     try:
         return [_parse(read_file(path), path) for path in dict.fromkeys(paths)]
     except JobError as error:
-        problems = (problem.replace("job file", "ceiling file") for problem in error.problems)
+        problems = (re.sub(r"job(?= file|\.yaml\.$)", "ceiling", problem) for problem in error.problems)
         raise JobError(*problems, "No job runs until the operator's ceiling can be read.") from None
 
 
