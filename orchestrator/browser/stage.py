@@ -25,7 +25,6 @@ from orchestrator.text import shorten
 if TYPE_CHECKING:
     from orchestrator.job import Plan
 
-TIME_LIMIT = 30.0
 SIGN_OF_LIFE = 1.0
 REPLACEMENT_LIMIT = 10.0
 
@@ -34,7 +33,7 @@ class Stage:
     def __init__(
         self, browser: Browser, surroundings: Surroundings, plan: "Plan", files: Files, download_dir: Path
     ) -> None:
-        self.time_limit = TIME_LIMIT
+        self.time_limit = plan.limits.action_time
         self.patience = ACTION_PATIENCE  # For the requests that an action starts.
         self.surroundings = surroundings
         self.permits = Permits(plan, surroundings)
@@ -125,7 +124,7 @@ class Stage:
                 cause = "The site did not answer" if was_loading else "The page did not finish"
                 return (
                     f"{cause} within {self.time_limit:g} seconds, and loading was stopped. "
-                    "Read the page, or try again later."
+                    "Read the page, or try again later. The job can raise `limits.action_time`."
                 )
             if await self._answers(tab, "Runtime.terminateExecution") and await self._is_alive(tab):
                 return (

@@ -58,7 +58,10 @@ def _sections() -> dict[str, tuple[str, Schema]]:
         "uploads": ("Without this, uploads are refused.", _keys("from", **{"from": _TEXT})),
         "actions": ("Which kinds of action are allowed, confirmed or denied.", _ref("actions")),
         "approval": ("How long to wait, and a late approval's life.", _keys(wait=_DURATION, valid=_DURATION)),
-        "limits": ("Where a run stops.", _keys(**limits | {"time": _DURATION, "cost": _TEXT})),
+        "limits": (
+            "Where a run stops.",
+            _keys(**limits | {"time": _DURATION, "action_time": _DURATION, "cost": _TEXT}),
+        ),
         "model": ("Which Claude.", {"type": "string", "default": DEFAULT_MODEL}),
         "browser": ("What sites see.", _keys(locale=_TEXT, timezone=_TEXT, viewport=_TEXT)),
         "result": ("Fields and their types, or a JSON Schema.", {"type": ["object", "array", "string"]}),

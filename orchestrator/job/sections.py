@@ -16,6 +16,7 @@ class Limits:
     actions: int = 200
     pages: int = 100
     time: float = 600.0  # Seconds
+    action_time: float = 30.0  # Seconds
     cost: float = 1.0  # US dollars
     output: int = 50_000
 
@@ -76,6 +77,7 @@ def read_limits(node: Node) -> Limits:
             actions=read_count,
             pages=read_count,
             time=_read_duration,
+            action_time=_read_duration,
             cost=lambda child: child.parse(quantities.parse_dollars),
             output=read_count,
         )

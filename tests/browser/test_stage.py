@@ -6,7 +6,6 @@ from contextlib import suppress
 import pytest
 from playwright.async_api import Error as PlaywrightError
 
-from orchestrator.browser.stage import TIME_LIMIT
 from tests.browser.model import Refused
 from tests.support.web import Reply, Website
 
@@ -15,7 +14,7 @@ from tests.support.web import Reply, Website
 async def impatient(model):
     model.driver.stage.time_limit = 1.5
     yield model
-    model.driver.stage.time_limit = TIME_LIMIT
+    model.driver.stage.time_limit = model.driver.plan.limits.action_time
     await model.show("<button onclick='this.after(`Alive`)'>Go</button>")
     assert "Alive" in await model.click("Go")
 

@@ -66,3 +66,10 @@ async def test_the_browser_has_the_jobs_locale_zone_and_size(site, settings, mak
     )
     assert outcome.result == {"facts": "de-DE 1.234,5 9 900 600"}
     assert site.requests[0].headers["Accept-Language"].startswith("de-DE")
+
+
+async def test_a_slow_page_has_the_jobs_action_time(site, settings, make_job):
+    site.route("GET /slow")(site.hang)
+    job = {"sites": {site.origin: "read"}, "limits": {"action_time": "1s"}, "steps": [{"goto": "/slow"}]}
+    outcome = await run_job(make_job(job), settings=settings)
+    assert "did not answer within 1 seconds" in outcome.reason
