@@ -104,9 +104,7 @@ class LiveRun:
 class LiveRuns:
     def __init__(self) -> None:
         self.first_holders: dict[str, str] = {}  # By work: who gets its page before the agent does.
-        self.answered: deque[tuple[str, str]] = deque(
-            maxlen=_REMEMBERED
-        )  # A question's id, and by whom.
+        self.answered: deque[tuple[str, str]] = deque(maxlen=_REMEMBERED)  # A question's id, and by whom.
         self.is_watched = asyncio.Event()  # Someone has opened a run's live view.
         self._lately: deque[str] = deque(maxlen=_REMEMBERED)
         self._runs: dict[LiveRun, asyncio.Task[None]] = {}

@@ -45,6 +45,14 @@ def _visible(value: object) -> object:
     return "\n".join(map(printable, value.replace("\r\n", "\n").split("\n")))
 
 
+def _prose(message: str) -> Markup:
+    """A message of Cordon's, with what it has in backticks set as code."""
+    parts = [_visible(part) for part in message.split("`")]
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts)
+    )
+
+
 def _job_name(identity: str) -> str:
     return PurePath(identity).stem if identity.startswith("/") else identity
 
@@ -105,6 +113,7 @@ _TEMPLATES.filters |= {
     "job_name": _job_name,
     "moment": _moment,
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
+    "prose": _prose,
     "shorten": shorten,
     "status_name": status_name,
     "telling_first": _telling_first,

@@ -5,7 +5,6 @@ const SETTLE = 500; // A button that has just appeared or moved takes no click t
 const FORMATS = {
   moment: { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" },
   day: { weekday: "short", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" },
-  clock: { timeStyle: "medium" },
 };
 const OFFLINE = "The console has stopped, or can't be reached.";
 
@@ -51,12 +50,11 @@ function update(part, fresh) {
   const wanted = [...fresh.children].map((child) => current.get(sources.get(child))?.shift() ?? child);
   const stale = [...current.values()].flat();
   const hadFocus = stale.some((child) => child.contains(document.activeElement));
-  const wasAtEnd = part.scrollHeight - part.scrollTop - part.clientHeight < 40;
   const hasChanged = stale.length > 0 || wanted.length !== part.children.length;
   part.className = fresh.className;
   for (const child of stale) child.remove();
-  wanted.forEach((child, index) => part.children[index] !== child && part.insertBefore(child, part.children[index] ?? null));
-  if ("follows" in part.dataset && hasChanged && wasAtEnd) part.scrollTop = part.scrollHeight;
+  for (const [index, child] of wanted.entries())
+    if (part.children[index] !== child) part.insertBefore(child, part.children[index] ?? null);
   if (hasChanged) holdButtons(part);
   // Never onto the next question's Approve.
   if (hadFocus) (part.querySelector(".holder button") ?? document.getElementById("main")).focus({ preventScroll: true });
@@ -83,10 +81,13 @@ export async function refresh() {
   const page = new DOMParser().parseFromString(html, "text/html");
   remember(page);
   document.title = page.title;
+  const log = document.querySelector("[data-follows]");
+  const wasAtEnd = log && log.scrollHeight - log.scrollTop - log.clientHeight < 4;
   for (const { id } of document.querySelectorAll("[data-live]")) {
     const [part, fresh] = [document.getElementById(id), page.getElementById(id)];
     if (part && fresh) update(part, fresh);
   }
+  if (wasAtEnd) log.scrollTop = log.scrollHeight;
   showTimes();
   document.dispatchEvent(new Event("refreshed"));
 }

@@ -1,0 +1,84 @@
+import contextlib
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from orchestrator.store import Store
+from tests.support.web import Reply
+
+
+def test_an_unanswered_write_waits_in_the_inbox_and_is_sent_by_a_rerun(served):
+    shop, ada = served.shop, served.ada
+    shop.page(
+        "/late", "<form method=post action=/late><input type=hidden name=n value=1><button>Go</button></form>"
+    )
+    shop.route("POST /late")(lambda _: "Done")
+    steps = [{"goto": "/late"}, {"click": {"button": "Go"}}]
+    job = {"sites": {shop.origin: "write"}, "approval": {"wait": "1s"}, "steps": steps}
+    served.machine.write_job("jobs/late.yaml", job)
+
+    assert ada.ended(ada.start("late"))["status"] == "needs_human"
+    (late,) = ada.read("/api/approvals")
+    assert (late["kind"], late["approval"]["fields"]) == ("late", [["n", "1"]])
+    assert "Run again and send this?" in ada.get("/approvals").text
+    figures = {
+        family.name: family.samples for family in text_string_to_metric_families(ada.get("/metrics").text)
+    }
+    assert figures["cordon_approvals_waiting"][0].value == 1
+    assert "POST /late" not in map(str, shop.writes)
+
+    assert [client.answer(late, "approve").status_code for client in (served.bob, ada)] == [204, 409]
+    rerun = ada.until("/api/runs", lambda runs: runs[0]["status"] == "succeeded")[0]
+    assert ada.ended(rerun["run_id"])["writes"][0]["approver"].startswith("bob")
+    assert list(map(str, shop.writes)).count("POST /late") == 1
+    assert served.nobody.read("/healthz") == {"status": "ok"}
+    assert [run["run_id"] for run in ada.read("/api/runs", job="LATE", before=rerun["run_id"])] == [
+        late["id"]
+    ]
+
+
+def test_a_download_is_served_as_a_file_and_the_audit_comes_in_pages(served):
+    shop, ada = served.shop, served.ada
+    shop.page("/many", "<a href=/list.html>List</a>" + "".join(f"<img src=/many/{n}>" for n in range(110)))
+    shop.page("/list.html", Reply(headers={"Content-Disposition": "attachment"}, body="<h1>List</h1>"))
+    steps = [{"goto": "/many"}, {"download": {"link": "List"}}]
+    job = {"sites": {shop.origin: "read"}, "downloads": {"types": ["html"]}, "steps": steps}
+    served.machine.write_job("jobs/many.yaml", job)
+    run = ada.ended(ada.start("many"))["run_id"]
+
+    assert f"/api/runs/{run}/downloads/0" in ada.get(f"/runs/{run}").text
+    file = ada.get(f"/api/runs/{run}/downloads/0")
+    assert (file.text, file.headers["content-type"]) == ("<h1>List</h1>", "application/octet-stream")
+    first = ada.read("/api/audit", text="/many/")
+    second = ada.read("/api/audit", text="/many/", before=first["more"])
+    urls = [request["url"] for request in first["requests"] + second["requests"]]
+    assert sorted(urls) == sorted(shop.url(f"/many/{n}") for n in range(110))
+
+
+def test_a_run_on_another_worker_can_be_cancelled_but_not_taken_over(served, tmp_path):
+    with contextlib.closing(Store.open(served.machine.settings)) as store:
+        store.begin_run("far-away", job="far", key=None, inputs={}, run_dir=tmp_path)
+        assert "Running on another worker" in served.ada.get("/runs/far-away").text
+        assert served.ada.post("/api/runs/far-away/take-over").status_code == 409
+        served.ada.post("/api/runs/far-away/cancel").raise_for_status()
+        assert store.cancelled_by("far-away") == "ada"
+
+
+@pytest.mark.parametrize(
+    ("request_line", "body", "status", "says"),
+    [
+        ("POST /api/runs", {"job": "../demo"}, 404, "There is no job"),
+        ("POST /api/runs", {"job": "demo", "inputs": {"quantitty": 1}}, 422, "quantity"),
+        ("POST /api/runs", {"job": "demo", "inputs": {"part": " "}}, 422, "is empty"),
+        ("POST /api/runs", {"job": "demo", "dryrun": True}, 422, "dryrun"),
+        ("POST /api/runs", {"job": "x" * 1_000_000}, 413, "is over"),
+        ("POST /api/approvals/nothing", {"decision": "approve"}, 404, "no longer waiting"),
+        ("POST /api/runs/nothing/take-over", None, 409, "has ended"),
+        ("GET /api/runs/nothing/downloads/0", None, 404, "There is no run"),
+        ("GET /api/audit?since=soon", None, 422, "is not a time"),
+    ],
+)
+def test_bad_input_is_explained(served, request_line, body, status, says):
+    response = served.ada.request(*request_line.split(), json=body)
+    assert response.status_code == status
+    assert says in response.json()["detail"]
