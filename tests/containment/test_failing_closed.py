@@ -11,6 +11,7 @@ import pytest
 
 from orchestrator import CordonError, Job, open_session
 from orchestrator.sandbox import container, engine, image
+from proxy_addons.policy import Rule
 from tests.support.commands import (
     containers_of,
     eventually,
@@ -109,7 +110,7 @@ async def test_an_exception_in_an_addon_stops_traffic(site, settings, make_job, 
 
     def plan_with_a_rule_that_raises(*arguments):
         sound = plan(*arguments)
-        vars(sound.policy.sites[0])["reads"] = (object(),)
+        vars(sound.policy.sites[0])["reads"] = (Rule("POST", path=None),)
         return sound
 
     monkeypatch.setattr(Job, "plan", plan_with_a_rule_that_raises)
