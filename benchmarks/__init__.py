@@ -11,4 +11,5 @@ NAMES = (
     "batch",
     "replay",
     "audit",
+    "console",
 )
