@@ -12,7 +12,7 @@ from orchestrator.browser.tab import Tab
 from orchestrator.browser.tabs import Tabs
 
 _PICTURE = {"format": "jpeg", "quality": 75}
-_FRAME_TIME = 0.05  # Seconds. A page that never stands still must not take the machine.
+_FRAME_TIME = 0.03  # Seconds. A page that never stands still must not take the machine.
 _LOOK_AGAIN = 0.1
 _LINGER = 0.5  # For a viewer to draw a frame and ask for the next.
 _ANSWER_LIMIT = 2.0

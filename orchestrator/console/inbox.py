@@ -31,6 +31,7 @@ class Waiting(BaseModel):
     key: str | None
     approval: Approval | None = None
     question: str | None = None
+    is_hand_over: bool = Field(default=False, description="Claude gets the reply. Taking over answers too.")
     may_differ: list[str] = Field(
         default=[], description="The fields that a rerun may send with other values."
     )
@@ -134,6 +135,7 @@ def _waiting_now(question: Question) -> Waiting:
         key=session.plan.key,
         approval=question.approval,
         question=question.text or None,
+        is_hand_over=question.text == question.run.helm.invitation,
         until=question.until,
         picture=f"/api/approvals/{question.id}/screenshot" if question.screenshot else None,
     )

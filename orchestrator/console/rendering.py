@@ -47,7 +47,7 @@ def _visible(value: object) -> object:
 
 def _prose(message: str) -> Markup:
     """A message of Cordon's, with what it has in backticks set as code."""
-    parts = [_visible(part) for part in message.split("`")]
+    parts = [str(_visible(part)) for part in message.split("`")]
     return Markup().join(
         Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts)
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import string
+import threading
 from pathlib import Path
 from urllib.parse import quote_plus
 
@@ -147,3 +148,28 @@ def test_typed_text_is_hidden_in_prose_and_in_addresses(typed):
     assert not veil.add("x-42")
     assert veil.cover(f"Hi {typed}! X-42") == "Hi [masked]! X-42"
     assert veil.cover(f"/find?q={quote_plus(typed)}&p=2") == "/find?q=[masked]&p=2"
+
+
+async def test_taking_over_waits_for_the_step_and_opens_no_read_site_to_writes(site, settings, make_job):
+    has_taken = threading.Event()
+    site.route("GET /slow")(
+        lambda _: has_taken.wait(90) and "<form method=post action=/save><input autofocus></form>"
+    )
+    job = make_job({"sites": {site.origin: "read"}, "steps": [{"goto": "/slow"}, {"goto": "/"}]})
+    run = Run(job, RunOptions(settings, attend=LiveRuns().attend))
+    running, helm = asyncio.create_task(run.execute()), run.session.helm
+    await until(lambda: site.requests)
+    helm.take_over("ada")
+    await asyncio.sleep(0.05)
+    assert not helm.holder
+    has_taken.set()
+    await until(lambda: helm.holder)
+    await run.session.driver.stage.tabs.active.page.focus("input")
+    await helm.give("ada", Key(type="key", key="Enter"))
+    await until(lambda: "read-only" in " ".join(helm.notices()))
+    assert "GET /" not in map(str, site.requests)
+    await helm.hand_back("ada")
+
+    assert (await running).status == "succeeded"
+    assert not site.writes
+    assert "GET /" in map(str, site.requests)
