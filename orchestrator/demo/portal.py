@@ -16,6 +16,7 @@ from orchestrator.errors import SetupError
 ADDRESS = "127.0.0.1"
 PORTAL_HOST = "portal.test"
 MAKER_HOST = "maker.test"
+USERNAME = "purchasing"
 STOP_POLL_SECONDS = 0.02
 
 
@@ -28,7 +29,7 @@ class DemoPortal:
 
     def __init__(self, port: int = 0) -> None:
         self._port = port
-        self._account = Account("purchasing", secrets.token_urlsafe(18))
+        self._account = Account(USERNAME, secrets.token_urlsafe(18))
         self.username = self._account.username
         self.password = self._account.password
         self.orders = self._account.orders
@@ -53,7 +54,7 @@ class DemoPortal:
         return Response("Kessler Bearings: this request reached the maker's site.")
 
 
-class _QuietHandler(WSGIRequestHandler):
+class QuietHandler(WSGIRequestHandler):
     disable_nagle_algorithm = True
 
     def log(self, *_: object, **__: object) -> None:
@@ -67,7 +68,7 @@ def _serve(app: WSGIApplication, port: int, servers: ExitStack) -> int:
         raise SetupError(f"The demo portal can't listen on port {port}: {error}. Choose another.") from error
     with listener:
         server = make_server(
-            ADDRESS, port, app, threaded=True, request_handler=_QuietHandler, fd=listener.fileno()
+            ADDRESS, port, app, threaded=True, request_handler=QuietHandler, fd=listener.fileno()
         )
     threading.Thread(target=server.serve_forever, args=(STOP_POLL_SECONDS,), daemon=True).start()
     servers.callback(server.server_close)
