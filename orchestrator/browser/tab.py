@@ -11,7 +11,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from orchestrator.browser.pulse import Pulse
 from orchestrator.browser.surroundings import Surroundings
-from orchestrator.browser.world import DocumentGone, Handle, Refs, World, defuse
+from orchestrator.browser.world import DocumentGone, Handle, Refs, World, defuse, install_reader
 
 BLANK = "about:blank"
 MAX_CONSOLE_LINES = 200
@@ -174,6 +174,7 @@ class Tab:
             session.send("Target.getTargetInfo"),
             session.send("Page.enable"),
             session.send("Page.setInterceptFileChooserDialog", {"enabled": True}),
+            install_reader(session),
         )
         return str(replies[0]["targetInfo"]["targetId"])
 

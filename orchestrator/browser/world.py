@@ -23,6 +23,8 @@ READER_FILES = (
     "choices forms watch report tables places by_hand calls"
 )
 MAX_FRAME_DEPTH = 8
+_WORLD = "cordon"
+_START = "startReader()"
 MAX_FRAMES_IN_DOCUMENT = 50
 _MAX_SHADOW_PROBES = 8
 _HANDLE = re.compile("\x01(\\d+)\x02")
@@ -41,7 +43,15 @@ def page_script(name: str) -> str:
 
 @cache
 def _reader_source() -> str:
-    return '(() => {"use strict";\n' + "\n".join(map(page_script, READER_FILES.split())) + "})()"
+    body = "\n".join(map(page_script, READER_FILES.split()))
+    return f'function startReader() {{"use strict";\n{body}}}'
+
+
+async def install_reader(session: CDPSession) -> None:
+    """Have each later document start with the reader's source, which then crosses the wire only once."""
+    await session.send(
+        "Page.addScriptToEvaluateOnNewDocument", {"source": _reader_source(), "worldName": _WORLD}
+    )
 
 
 class DocumentGone(ActionError):
@@ -122,9 +132,12 @@ class World:
         self._is_gone = True
 
     async def start(self) -> None:
-        created = await self._send("Page.createIsolatedWorld", frameId=self.frame_id, worldName="cordon")
+        created = await self._send("Page.createIsolatedWorld", frameId=self.frame_id, worldName=_WORLD)
         self._context = created["executionContextId"]
-        reply = await self._send("Runtime.evaluate", expression=_reader_source(), contextId=self._context)
+        reply = await self._send("Runtime.evaluate", expression=_START, contextId=self._context)
+        if "exceptionDetails" in reply:  # This document is older than the session that follows it.
+            whole = f"{_reader_source()}\n{_START}"
+            reply = await self._send("Runtime.evaluate", expression=whole, contextId=self._context)
         # Calls name this object, not the context: context ids start over in each new process.
         self._reader = _result_of(reply)["objectId"]
 
