@@ -25,10 +25,14 @@ class Grid:
     refs: tuple[str, ...] = ()  # Of the rows, if they were asked for.
     undrawn: int = 0  # Rows that it says it has beside these.
 
+    @property
+    def is_list(self) -> bool:
+        return not self.has_header and self.columns == ("text",)
+
 
 @dataclass(frozen=True)
 class Paging:
-    content: str  # A digest of the rows.
+    content: str  # A digest of the tables' text, or of all the text.
     control: str  # One that seems to lead to a next page.
     counter: str  # A text such as "Page 1 of 3", if it says that more follow.
 
@@ -101,8 +105,10 @@ class Capture:
     async def is_inside(self, ref: str, outer: str) -> bool:
         return bool((await self._facts(ref, outer)).get("isInside"))
 
-    async def paging(self) -> Paging:
-        answers = await self._driver.eventually(lambda main: _in_frames(main, "paging"), False)
+    async def paging(self, *, by_tables: bool = True) -> Paging:
+        answers = await self._driver.eventually(
+            lambda main: _in_frames(main, "paging", byTables=by_tables), False
+        )
         return Paging(
             *("".join(answer[key] for answer in answers) for key in ("content", "control", "counter"))
         )
@@ -125,15 +131,14 @@ class Capture:
 
     async def describe(self, subject: str | Point | None) -> dict[str, Any] | None:
         """What `page/places.js` says of the element with this ref, at this point, or with the focus."""
-        found: dict[str, Any] | None
         if isinstance(subject, str):
             found = await self._ask(subject, "describe", point=None)
-            return found
+            return dict(found) if found else None
         async with self._driver.stage.on(None) as tab:
             world = await tab.main()
             while (found := await world.call("describe", id=None, point=subject)) and "frame" in found:
                 world, subject = await world.child(found["frame"]), found["point"]
-            return found
+            return dict(found) if found else None
 
     async def frames_around(self, ref: str) -> list[Target]:
         """The frames that hold an element, innermost first, as far as they have names."""

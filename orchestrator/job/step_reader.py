@@ -58,6 +58,7 @@ class StepReader:
         self._credentials = credentials
         self._sections = sections
         self._is_in_loop = False
+        self._is_list: dict[str, bool] = {}  # For each `as` so far, within the same result or item.
         target, text = self._target, self._scope.text
         aim: dict[str, Reader[Any]] = {"row": self._row, "in": target, "exact": _flag, "unit": text}
         act = {**aim, "sends": lambda node: node.some(self._write)}
@@ -133,14 +134,14 @@ class StepReader:
         return tuple(node.entries(lambda child: read(child, child.key), shape).values())
 
     def _each(self, target: Target, *, do: Node, name: str | None = None, **rest: Any) -> Step:
-        outer = self._contract, self._scope.has_row, self._is_in_loop
+        outer = self._contract, self._scope.has_row, self._is_in_loop, self._is_list
         self._scope.has_row, self._is_in_loop = True, name is None
         if name:
-            self._contract = self._contract.item_of(name) or Contract()
+            self._contract, self._is_list = self._contract.item_of(name) or Contract(), {}
         try:
             return steps.Each(target, list(self.read(do)), name, **rest)
         finally:
-            self._contract, self._scope.has_row, self._is_in_loop = outer
+            self._contract, self._scope.has_row, self._is_in_loop, self._is_list = outer
 
     def _pages(self, target: Node, *, do: Node, **rest: Any) -> Step:
         was_in_loop, self._is_in_loop = self._is_in_loop, True
@@ -231,14 +232,24 @@ class StepReader:
             )
         if not self._is_in_loop and self._contract.type_of(name) is None:
             raise node.problem(f"as: `read` gives one value, but {quote(name)} in `result` takes none.")
+        self._check_use(node, name, is_list=self._is_in_loop)
         return name
 
     def _list(self, node: Node) -> str:
         name = node.parse(parse_name)
+        if name.startswith("_"):
+            raise node.problem(f"as: later steps can't use a list, so {quote(name)} may not start with _.")
         self._check_field(node, name)
         if self._contract.item_of(name) is None:
             raise node.problem(f"as: {quote(name)} in `result` must be a list, such as [{{number: string}}].")
+        self._check_use(node, name, is_list=True)
         return name
+
+    def _check_use(self, node: Node, name: str, *, is_list: bool) -> None:
+        if self._is_list.setdefault(name, is_list) != is_list:
+            raise node.problem(
+                f"as: {quote(name)} is one value in one step and a list in another. Rename one."
+            )
 
     def _check_field(self, node: Node, name: str) -> None:
         if self._contract.schema is not None and name not in self._contract.fields:

@@ -12,7 +12,7 @@ from orchestrator.job.document import parse_document, read_file
 from orchestrator.job.node import JobError
 from orchestrator.job.step_reader import StepReader
 from orchestrator.job.steps import Step
-from orchestrator.job.template import RUN_DATE, RUN_ID, Scope
+from orchestrator.job.template import RUN_DATE, RUN_ID, Scope, names_in
 from orchestrator.routine.trail import CannotLearn
 from orchestrator.routine.writer import step_lines
 
@@ -78,9 +78,11 @@ def routine_text(job: Job, learned: Sequence[Step]) -> str:
     ]
     text = "\n".join(lines) + "\n"
     try:
-        parse_routine(text, "steps", job)
+        as_read = parse_routine(text, "steps", job)
     except JobError as error:
         raise CannotLearn(f"the steps would not fit the job: {error}") from None
+    if sorted(names_in(as_read)) != sorted(names_in(list(learned))):
+        raise CannotLearn("a name on the page holds {{, which a step would take for a placeholder")
     return text
 
 

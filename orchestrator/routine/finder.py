@@ -22,6 +22,7 @@ class Turn:
     url: str
     first: Grid  # The table as the loop found it.
     now: Grid
+    only: Cells  # What a row must say to get its turn.
     index: int = 0  # In `first`.
     ref: str = ""
 
@@ -47,7 +48,20 @@ class Finder:
             raise ActionError(f"After {target} stands {quote(unit)}, not the unit {quote(step.unit)}.")
         return ref
 
-    async def has_row(self, turn: Turn, *, wait: bool) -> bool:
+    async def begin(self, turn: Turn, index: int) -> None:
+        """Moves on to a row, which the work on earlier rows may have changed."""
+        turn.index, turn.ref = index, turn.first.refs[index]
+        if await self.capture.is_fresh(turn.ref):
+            return
+        row = rows.describe_row(turn.first.rows[index])
+        if not await self._has_row(turn, wait=True):
+            raise ActionError(f"The row {row} is no longer in the table.")
+        if (now := turn.now.refs.index(turn.ref)) not in rows.rows_where(turn.now, turn.only):
+            raise ActionError(
+                f"The row {row} has become {rows.describe_row(turn.now.rows[now])}, which `where` leaves out."
+            )
+
+    async def _has_row(self, turn: Turn, *, wait: bool) -> bool:
         """Whether the turn's row is on the page. A table that was drawn again updates `turn`."""
         if await self.capture.is_fresh(turn.ref):
             return True
@@ -61,7 +75,7 @@ class Finder:
     async def _in_turn(self, step: Step, target: Target, turn: Turn) -> str:
         """The row's own element, or else one outside the table. Never that of another row."""
         is_at_list = self._driver.url == turn.url or await self.capture.is_fresh(turn.ref)
-        if is_at_list and await self.has_row(turn, wait=False):
+        if is_at_list and await self._has_row(turn, wait=False):
             with suppress(NotFound):
                 return await self._in_row(step, target, turn.now, turn.ref, wait=False)
         if target.kind == "column":

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from orchestrator.browser.capture import Grid, Survey
 from orchestrator.job import Target, steps
 from orchestrator.job.steps import Cells, Step
-from orchestrator.job.template import NEXT_PAGE, ROW, Template, names_in
+from orchestrator.job.template import NEXT_PAGE, Template, names_in
 from orchestrator.routine import rows
 from orchestrator.routine.phrasing import phrase, row_key
 from orchestrator.routine.trail import LEARNED, CannotLearn, Move, Trail, same_table, table_target, turns_page
@@ -175,8 +175,7 @@ def _each(pages: Sequence[_Page], wording: Wording) -> steps.Each:
             if (index := rows.find_again(spot.grid, spot.index, page.grid)) is None:
                 raise CannotLearn("the list's rows changed while Claude worked through them")
             chosen.append(offset + index)
-            cells = dict(zip(page.grid.columns, page.grid.rows[index], strict=True))
-            bodies.append((turn, {ROW + header: text for header, text in cells.items()}))
+            bodies.append((turn, rows.placeholders(page.grid, index)))
         offset += len(page.grid.rows)
     whole = replace(pages[0].grid, rows=tuple(row for page in pages for row in page.grid.rows))
     only = filter_for(whole, chosen, wording)

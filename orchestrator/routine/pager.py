@@ -1,11 +1,12 @@
 """Turns the pages of a list. It ends only where the list does: a list cut short would be a wrong result."""
 
-from orchestrator.browser.capture import Capture, Grid
+from orchestrator.browser.capture import Capture, Grid, Paging
 from orchestrator.browser.driver import Driver
 from orchestrator.browser.reading import NotFound
 from orchestrator.browser.world import World
 from orchestrator.errors import ActionError
 from orchestrator.job import Target
+from orchestrator.job.steps import Step
 from orchestrator.routine import rows
 
 
@@ -14,15 +15,18 @@ class Pager:
         self._driver = driver
         self._capture = capture
         self._pages: dict[str, None] = {}  # The digest of each page that was left, in order.
-        self._rows: dict[str, tuple[rows.Row, ...]] = {}  # What each step last saw, by its line.
+        self._rows: dict[str, tuple[rows.Row, ...]] = {}  # What each step last saw. Steps may share a line.
+        self._reads_tables = False  # If not, a table that every page has says nothing about which page it is.
 
-    def new_rows(self, where: str, grid: Grid) -> Grid:
-        earlier, self._rows[where] = self._rows.get(where, ()), grid.rows
+    def new_rows(self, step: Step, grid: Grid) -> Grid:
+        if not self._pages:
+            self._reads_tables |= not grid.is_list
+        earlier, self._rows[repr(step)] = self._rows.get(repr(step), ()), grid.rows
         return rows.without_earlier(grid, earlier)
 
-    def check_unshifted(self, where: str, before: Grid, now: Grid) -> None:
+    def check_unshifted(self, step: Step, before: Grid, now: Grid) -> None:
         """When rows leave a list, those of the next page move up, and turning the page would skip them."""
-        seen = self._rows[where]
+        seen = self._rows[repr(step)]
         if any(rows.find_again(before, n, now) is None for n in range(len(before.rows))) and (
             len(now.rows) >= len(seen) or now.rows[-1:] not in [(), *((row,) for row in seen)]
         ):
@@ -30,7 +34,7 @@ class Pager:
 
     async def way_on(self, target: Target, *, until_disabled: bool) -> str | None:
         """The ref of the control that leads to the next page, or None on the last."""
-        paging = await self._capture.paging()
+        paging = await self._paging()
         self._pages[paging.content] = None
         try:
             ref = await self._driver.locate(
@@ -52,14 +56,14 @@ class Pager:
         """False where the control stays enabled on the last page, and does nothing."""
 
         async def seek(main: World) -> str:
-            if (content := (await self._capture.paging()).content) == next(reversed(self._pages)):
+            if (content := (await self._paging()).content) == next(reversed(self._pages)):
                 raise NotFound
             return content
 
         try:
             content = await self._driver.eventually(seek, True)
         except NotFound:
-            if counter := (await self._capture.paging()).counter:
+            if counter := (await self._paging()).counter:
                 raise ActionError(f"The page did not turn, and still says {counter}.") from None
             return False
         if content in self._pages:
@@ -67,3 +71,6 @@ class Pager:
                 "The next page is one that was read before, so the list goes round in a circle."
             )
         return True
+
+    async def _paging(self) -> Paging:
+        return await self._capture.paging(by_tables=self._reads_tables)

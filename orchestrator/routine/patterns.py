@@ -71,7 +71,9 @@ def pattern_around(text: str, start: int, end: int, kind: str, inputs: Mapping[s
 
 def _literal(text: str, inputs: Mapping[str, str]) -> str:
     """The words must stay. The other numbers among them may change."""
-    parts = re.split(r"(\{\{.*?\}\})", with_placeholders(text.replace("{{", "{ {"), inputs))
+    if "{" in text:  # The page's own braces must not make a placeholder.
+        return r"\{".join(_literal(part, inputs) for part in text.split("{"))
+    parts = re.split(r"(\{\{.*?\}\})", with_placeholders(text, inputs))
     parts[::2] = (
         re.sub(r"\d+(?:\\?[.,]\d+)*", r"[\\d.,]+", re.sub(r"[][.^$*+?{}()|\\]", r"\\\g<0>", part))
         for part in parts[::2]

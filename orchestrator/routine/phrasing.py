@@ -28,9 +28,7 @@ def phrase(move: Move, wording: Wording, *, is_in_loop: bool = False) -> Step:
     if spot is None or isinstance(step, steps.Read):
         return step
     changes = _aim(spot, wording, is_in_loop)
-    own_words = re.sub(r"\{\{.*?\}\}", " ", changes["target"].value).split()
-    if any(_has_digit(word) and is_distinctive(word) and not wording.has_in_task(word) for word in own_words):
-        raise CannotLearn(f"Claude chose {quote(spot.name)}, and neither the task nor an input names it")
+    _check_choice(changes["target"].value, spot.name, wording)
     changes["exact"] = changes["target"].kind == "text"
     if isinstance(step, steps.Fill):
         value = step.value if isinstance(step.value, Template) else wording.typed(step.value, spot.name)
@@ -41,11 +39,19 @@ def phrase(move: Move, wording: Wording, *, is_in_loop: bool = False) -> Step:
         changes["value"] = (
             given if given.names and not label.names and not wording.has_in_task(label) else label
         )
+        _check_choice(changes["value"], step.value, wording)
     elif isinstance(step, steps.Check):
         changes["value"] = wording.switch(step.value, spot.name)
     elif isinstance(step, steps.Upload):
         changes["value"] = tuple(wording.typed(name, spot.name) for name in step.value)
     return replace(step, **changes)
+
+
+def _check_choice(template: str, name: str, wording: Wording) -> None:
+    """An id or a date that nothing explains was the right one today, and will be wrong tomorrow."""
+    own_words = re.sub(r"\{\{.*?\}\}", " ", template).split()
+    if any(_has_digit(word) and is_distinctive(word) and not wording.has_in_task(word) for word in own_words):
+        raise CannotLearn(f"Claude chose {quote(name)}, and neither the task nor an input names it")
 
 
 def row_key(grid: Grid, index: int, wording: Wording) -> Cells | None:

@@ -11,11 +11,16 @@ from orchestrator.errors import ActionError
 from orchestrator.job.contract import Contract
 from orchestrator.job.node import quote, suggest
 from orchestrator.job.steps import Cells, Column
+from orchestrator.job.template import ROW
 from orchestrator.job.values import Value, currency_in
 from orchestrator.text import shorten
 from proxy_addons.masking import MASK
 
 type Row = tuple[str, ...]
+
+# What stands before or after a part of a number: more digits, a sign, or the start of a range.
+_NUMBER_BEGUN = re.compile(r"(?:\d[-–/.,'’\u00a0\u202f]?|(?<!\w)[-−.][$€£¥]?)\Z")
+_NUMBER_GOES_ON = re.compile(r"[.,'’\u00a0\u202f]?\d")
 
 
 def folded(text: str) -> str:
@@ -84,21 +89,45 @@ def without_earlier(grid: Grid, earlier: Sequence[Row]) -> Grid:
     return grid
 
 
+def placeholders(grid: Grid, index: int) -> dict[str, str]:
+    """A row's cells as `row.HEADER`. A header that two columns have names neither."""
+    cells = zip(grid.columns, grid.rows[index], strict=True)
+    return {ROW + header: text for header, text in cells if grid.columns.count(header) == 1}
+
+
 def describe_row(row: Row) -> str:
     return quote(" | ".join(filter(None, row)))
 
 
-def captured(text: str, pattern: str | None) -> str:
+def captured(text: str, pattern: str | None, *, is_number: bool = False) -> str:
     """The part of `text` that a step's `match` picks out."""
     if MASK in text:
         raise ActionError("The text holds a password, which was masked, so it can't be captured.")
     if pattern is None:
         return text
-    found = {match[match.lastindex or 0] for match in re.finditer(pattern, text)}
+    matches = list(re.finditer(pattern, text))
+    found = {match[match.lastindex or 0] for match in matches}
     if len(found) != 1:
         problem = "matches in more than one way in" if found else "does not match"
         raise ActionError(f"'{pattern}' {problem} \"{shorten(text, 200)}\".")
+    if is_number and any(map(_cuts_a_number, matches)):
+        raise ActionError(f"'{pattern}' takes only a part of the number in \"{shorten(text, 200)}\".")
     return found.pop()
+
+
+def _cuts_a_number(match: re.Match[str]) -> bool:
+    """As `(\\d+) days` does in "2.5 days". A pattern that names what stands there means to."""
+    text, (start, end) = match.string, match.span(match.lastindex or 0)
+    return bool(
+        (start == match.start() and _NUMBER_BEGUN.search(text, max(start - 2, 0), start))
+        or (end == match.end() and _NUMBER_GOES_ON.match(text, end))
+    )
+
+
+def typed(text: str, pattern: str | None, contract: Contract, name: str, locale: str | None) -> Value:
+    """What `pattern` picks out of `text`, as the type of the field `name`."""
+    is_number = contract.type_of(name) in {"integer", "number"}
+    return contract.convert(name, captured(text, pattern, is_number=is_number), locale)
 
 
 def records(
@@ -114,7 +143,7 @@ def records(
             text = grid.rows[index][at]
             try:
                 if text or is_text:
-                    fields[name] = item.convert(name, text and captured(text, column.match), locale)
+                    fields[name] = typed(text, column.match if text else None, item, name, locale)
                 elif item.may_be_null(name):
                     fields[name] = None
                 elif name in item.required_fields:

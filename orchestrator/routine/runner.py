@@ -10,7 +10,7 @@ from orchestrator.errors import ActionError
 from orchestrator.job import Plan, steps
 from orchestrator.job.contract import WHOLE, Contract
 from orchestrator.job.steps import Step
-from orchestrator.job.template import NEXT_PAGE, ROW
+from orchestrator.job.template import NEXT_PAGE
 from orchestrator.job.values import as_text
 from orchestrator.routine import rows
 from orchestrator.routine.acts import Acts, describe
@@ -66,6 +66,13 @@ class StepRunner:
     def has_sent_in_step(self) -> bool:
         return any(case.write.state.has_left for case in self._guard.caused[self._at_step[1] :])
 
+    @property
+    def has_sent_in_loop(self) -> bool:
+        """Whether the steps stopped in a loop that had sent some of its writes."""
+        return self.has_sent_in_step and isinstance(
+            self._plan.steps[self.steps_done], steps.Each | steps.Pages
+        )
+
     async def run(self) -> None:
         """Raises `StepFailed` at the first required step to fail."""
         with self._acts.patiently():
@@ -85,6 +92,7 @@ class StepRunner:
         record = self._driver.surroundings.record
         for written in written_steps:
             await self._driver.stage.turn.wait()
+            before = self._progress(scope)
             try:
                 # The target of `pages` may name the next page's number.
                 step = written if isinstance(written, steps.Pages) else written.filled(scope.values)
@@ -92,14 +100,22 @@ class StepRunner:
                 await self._do(step, scope)
             except ActionError as error:
                 is_inner = isinstance(error, StepFailed)
-                if not is_inner or written.optional:
-                    record("step_failed", where=written.where, optional=written.optional, error=str(error))
-                if written.optional:
+                # Half a loop would pass for the whole of it.
+                is_halfway = isinstance(written, steps.Each | steps.Pages) and self._progress(scope) != before
+                is_excused = written.optional and not is_halfway
+                if not is_inner or is_excused:
+                    record("step_failed", where=written.where, optional=is_excused, error=str(error))
+                if is_excused:
                     continue
                 if is_inner:
                     raise
                 at = f" in row {rows.describe_row(t.first.rows[t.index])}" if (t := scope.turn) else ""
                 raise StepFailed(f"{written.where}: {written.verb}{at}: {error}", written) from None
+
+    def _progress(self, scope: _Scope) -> int:
+        return self._acts.count + sum(
+            len(items) for items in scope.result.values() if isinstance(items, list)
+        )
 
     async def _do(self, step: Step, scope: _Scope) -> None:
         await self._acts.permit(step)
@@ -125,15 +141,15 @@ class StepRunner:
         return await self._driver.text_of(await self._finder.find(step, step.target, scope.turn))
 
     def _keep(self, step: steps.Read, text: str, scope: _Scope) -> None:
-        text, name, locale = rows.captured(text, step.match), step.name, self._plan.browser.locale
+        name, locale = step.name, self._plan.browser.locale
         if name.startswith("_"):
-            scope.values[name] = text
+            scope.values[name] = rows.captured(text, step.match)
             return
         if scope.is_in_loop:
-            value = (scope.contract.item_of(name) or Contract()).convert(WHOLE, text, locale)
+            value = rows.typed(text, step.match, scope.contract.item_of(name) or Contract(), WHOLE, locale)
             scope.result.setdefault(name, []).append(value)
         else:
-            value = scope.result[name] = scope.contract.convert(name, text, locale)
+            value = scope.result[name] = rows.typed(text, step.match, scope.contract, name, locale)
         scope.values[name] = as_text(value)
 
     async def _rows(self, step: steps.Table | steps.Each, scope: _Scope) -> tuple[Grid, list[int]]:
@@ -142,7 +158,7 @@ class StepRunner:
         if not grid.rows and self._acts.is_loading:
             raise ActionError("The table is empty, and the page is still loading. `expect` a row first.")
         if scope.pager:
-            grid = scope.pager.new_rows(step.where, grid)
+            grid = scope.pager.new_rows(step, grid)
         elif grid.undrawn:
             raise ActionError(
                 f"The table has {grid.undrawn} more rows than it draws. Use `pages`, or export it."
@@ -159,13 +175,11 @@ class StepRunner:
 
     async def _each(self, step: steps.Each, scope: _Scope) -> None:
         grid, indexes = await self._rows(step, scope)
-        turn, tab = Turn(step.target, self._driver.url, grid, grid), self._driver.stage.tabs.active
+        turn, tab = Turn(step.target, self._driver.url, grid, grid, step.only), self._driver.stage.tabs.active
         _start_lists(step, scope)
         for index in indexes:
-            turn.index, turn.ref = index, grid.refs[index]
-            if not await self._finder.has_row(turn, wait=True):
-                raise ActionError(f"The row {rows.describe_row(grid.rows[index])} is no longer in the table.")
-            cells = {ROW + header: text for header, text in zip(grid.columns, grid.rows[index], strict=True)}
+            await self._finder.begin(turn, index)
+            cells = rows.placeholders(grid, index)
             inner = replace(scope, values=scope.values | cells, is_in_loop=True, turn=turn, pager=None)
             if step.name:
                 item = scope.contract.item_of(step.name) or Contract()
@@ -176,7 +190,7 @@ class StepRunner:
             if not await self._capture.is_fresh(turn.now.ref):
                 await self._acts.return_to(tab, turn.url)
         if scope.pager and indexes and not await self._capture.is_fresh(grid.refs[indexes[-1]]):
-            scope.pager.check_unshifted(step.where, grid, await self._capture.table(step.target))
+            scope.pager.check_unshifted(step, grid, await self._capture.table(step.target))
 
     async def _pages(self, step: steps.Pages, scope: _Scope) -> None:
         pager = Pager(self._driver, self._capture)

@@ -46,10 +46,9 @@ class Lesson:
         """Makes this a repair. Returns the report for Claude, which holds text from pages."""
         written, driver = self._session.plan.steps, self._session.driver
         self._done, ahead = list(written[: runner.steps_done]), written[runner.steps_done :]
-        has_sent_its_own = runner.has_sent_in_step and ahead[0] is failure.step
         sent = self._guard.hand_over(
             self._session.traffic.desk.cases,
-            has_writes_ahead=any(step.sends for step in every_step(ahead[has_sent_its_own:])),
+            has_writes_ahead=any(step.sends for step in every_step(ahead[runner.has_sent_in_step :])),
         )
         # What a loop had gathered when it stopped is only a part.
         self.captured |= {name: runner.result[name] for name in runner.result.keys() - captured_names(ahead)}

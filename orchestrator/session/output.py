@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +21,16 @@ from orchestrator.session.respelling import meanings
 from orchestrator.text import cell_text, spreadsheet_cell
 
 type Row = dict[str, Any]
+type Addition = Callable[[Path, str, Sequence[Row]], str]  # What a file with this text still lacks.
 
 csv.field_size_limit(2**31 - 1)  # A page's text can be longer than the default of 131,072.
 
 
 def check_output(plan: Plan) -> None:
     """Raises `SetupError` now, before any write, for a file that could not take the result."""
-    columns = _rows(plan, _example(plan.contract) if plan.contract.schema else None)[0]
     for path, addition in _files(plan):
         with _locked(path) as (_, text):
-            addition(path, text, [columns])
+            addition(path, text, [_example_row(plan)])
 
 
 def append_output(plan: Plan, result: Any) -> None:
@@ -48,10 +49,15 @@ def append_output(plan: Plan, result: Any) -> None:
                 raise
 
 
-def _files(plan: Plan) -> list[tuple[Path, Callable[[Path, str, Sequence[Row]], str]]]:
+def _files(plan: Plan) -> list[tuple[Path, Addition]]:
     if plan.output is None:
         return []
-    both = (plan.output.csv, _csv_addition), (plan.output.jsonl, _jsonl_addition)
+    # A field that one result lacks still has its column, which the next result may need.
+    csv_addition = partial(_csv_addition, list(_example_row(plan)))
+    both: list[tuple[Path | None, Addition]] = [
+        (plan.output.csv, csv_addition),
+        (plan.output.jsonl, _jsonl_addition),
+    ]
     return [(path, addition) for path, addition in both if path]
 
 
@@ -69,6 +75,10 @@ def _rows(plan: Plan, result: Any) -> list[Row]:
 def _is_records(contract: Contract, name: str, value: object) -> bool:
     item = contract.item_of(name)
     return isinstance(value, list) and (name == WHOLE or (item is not None and not item.is_whole))
+
+
+def _example_row(plan: Plan) -> Row:
+    return _rows(plan, _example(plan.contract) if plan.contract.schema else None)[0]
 
 
 def _example(contract: Contract, depth: int = 0) -> Any:
@@ -99,8 +109,8 @@ def _locked(path: Path) -> Iterator[tuple[io.FileIO, str]]:
         ) from None
 
 
-def _csv_addition(path: Path, text: str, rows: Sequence[Row]) -> str:
-    names = list(dict.fromkeys(name for row in rows for name in row))
+def _csv_addition(columns: Sequence[str], path: Path, text: str, rows: Sequence[Row]) -> str:
+    names = list(dict.fromkeys(name for row in (columns, *rows) for name in row))
     delimiter, header, present = _read_csv(path, text, names) if text.strip() else (",", names, [])
     old = [dict(zip(header, cells, strict=False)) for cells in present]
     meanings = {name: _meanings(path, name, rows, [cells.get(name, "") for cells in old]) for name in names}

@@ -123,18 +123,19 @@ class Run:
                 return Finished(
                     runner.result, f"The dry run went as far as it could without sending. {error}"
                 )
-            if isinstance(error, StepFailed) and self._may_take_over(error):
+            if isinstance(error, StepFailed) and self._may_take_over(error, runner):
                 return await self._take_over(error, runner)
             raise
         return Finished(result, "")
 
-    def _may_take_over(self, failure: StepFailed) -> bool:
+    def _may_take_over(self, failure: StepFailed, runner: StepRunner) -> bool:
         """Claude copes with a changed page. A refused write or a bad password is no such thing."""
         cases = self.session.traffic.desk.cases
         return (
             self.session.plan.task is not None
             and (self._client is not None or agent.has_api_key())
             and not isinstance(failure.step, SignIn)
+            and not runner.has_sent_in_loop  # The rest would be refused as repeats, or left undone.
             and all(was_accepted(case.write) or case in self._guard.vetoed for case in cases)
         )
 

@@ -11,7 +11,9 @@ from orchestrator.job import Target
 from orchestrator.routine.files import routine_text
 from orchestrator.routine.guard import WriteGuard
 from orchestrator.routine.learner import learn
+from orchestrator.routine.patterns import patterns_for
 from orchestrator.routine.recorder import Recorder
+from orchestrator.routine.rows import captured
 from orchestrator.routine.trail import CannotLearn
 from tests.support.web import Reply
 
@@ -84,6 +86,13 @@ async def test_a_value_copied_from_the_page_is_read_again(learned):
     assert 'as: _ticket\n- fill: {label: Copies}\n  with: "{{ _ticket }}"' in steps
 
 
+def test_the_braces_of_a_page_stay_text_in_a_pattern():
+    text = "{{{ part }}} of X-42 (a+) takes 12"
+    [pattern] = patterns_for(12, "integer", text, None, {"part": "X-42"})
+    assert pattern.names == ["part"]
+    assert captured(text.replace("X-42", "B.7"), pattern.fill({"part": "B.7"})) == "12"
+
+
 async def test_rows_that_were_opened_become_a_loop(learned):
     moves = [("row", 0), follow("Back to list"), ("row", 2), ("navigate", "back")]
     items = [{"id": "A-100", "weight": 11}, {"id": "A-300", "weight": 31}]
@@ -154,6 +163,22 @@ async def test_a_wrong_row_is_a_dead_end(learned):
             None,
             {},
             "several files",
+        ),
+        (
+            "Send the latest.",
+            FORM.replace("<option>2", "<option>March 2027"),
+            [fill("Depot", "March 2027"), SEND],
+            None,
+            {},
+            "chose 'March 2027'",
+        ),
+        (
+            "List them.",
+            LIST.replace("Id", "{{ run.id }}"),
+            [],
+            {"ids": ["A-100", "A-200", "A-300"]},
+            {},
+            "holds {{",
         ),
         ("Send it.", FORM, [SEND, ("navigate", "/"), SEND], None, {}, "same form twice"),
         (

@@ -35,6 +35,15 @@ def test_a_list_gives_a_row_an_item_and_a_rerun_adds_only_what_is_new(tmp_path):
     assert list(map(json.loads, lines)) == [{"account": "Müller", **row} for row in (ROW, other, other)]
 
 
+def test_a_field_that_a_result_lacks_keeps_its_column(tmp_path):
+    fields = "{a: {type: string}, note: {type: string}}"
+    plan = plan_in(tmp_path, f"result: {{type: object, properties: {fields}, required: [a]}}")
+    for result in ({"a": "x"}, {"a": "y", "note": "late"}, {"a": "y"}, {"a": "x"}):
+        check_output(plan)
+        append_output(plan, result)
+    assert (tmp_path / "out.csv").read_text() == "a,note\nx,\ny,late\ny,\n"
+
+
 def test_a_row_has_the_inputs_and_what_the_job_adds(tmp_path):
     plan = plan_in(tmp_path, "inputs: {part: X-42}", "{csv: out.csv, add: {run: '{{ run.id }}'}}")
     append_output(plan, {"days": 12})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator import ActionError, Status, run_job
+from orchestrator import ActionError, Job, SetupError, Status, run_job
 from tests.support.web import Reply
 
 FORM = """
@@ -87,6 +87,14 @@ async def test_an_optional_step_may_fail(bench):
         ("<p>A: 1 or 2", r"{read: {beside: A}, as: a, match: '\d'}", "more than one way"),
         ("<p>A: 1 week", r"{read: {beside: A}, as: a, match: '(\d) days'}", 'does not match "1 week"'),
         ("<p>A: 1,234", "{read: {beside: A}, as: a}\nresult: {a: number}", "ambiguous"),
+        *(
+            (
+                f"<p>A: {days} days",
+                r"{read: {beside: A}, as: a, match: '(\d+) days'}" "\nresult: {a: number}",
+                "a part",
+            )
+            for days in ("2.5", "1,200", "10-12", "-3")
+        ),
         ("", "goto: /gone", "status 404"),
         ("", "goto: https://other.test/", "Blocked by policy"),
         ("", "expect: {url: /done}", "not at /done"),
@@ -96,6 +104,18 @@ async def test_a_step_that_does_not_fit_says_why(bench, page, step, words):
     with pytest.raises(ActionError, match=r"^job\.yaml:2: ") as failure:
         await bench.follow(page, f"\n- {step}")
     assert words in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("steps", "words"),
+    [
+        ("[{read: {css: b}, as: a}, {table: {table: T}, as: a}]", "a list in another"),
+        ("[{each: {table: T}, as: _a, do: [{click: {link: L}}]}]", "may not start with _"),
+    ],
+)
+def test_a_name_that_could_not_be_filled_is_refused_before_the_run(steps, words):
+    with pytest.raises(SetupError, match=words):
+        Job.parse(f"sites: {{a.test: read}}\nstart: https://a.test/\nsteps: {steps}")
 
 
 async def test_a_failed_run_names_the_line_the_nearest_things_and_a_screenshot(site, make_job, settings):

@@ -120,6 +120,28 @@ async def test_a_list_that_grows_in_place_gives_each_row_once(bench):
     assert await bench.follow(table(1) + f'<a href=# onclick="{grow}">Next</a>', PAGED) == {"rows": [1, 2]}
 
 
+async def test_two_steps_on_one_line_each_get_the_new_rows(bench):
+    grow = "document.querySelector('table').insertRow().insertCell().append(2); this.remove()"
+    steps = "\n- {pages: {link: Next}, do: [{table: {table: N}, as: a}, {table: {table: N}, as: b}]}"
+    result = await bench.follow(table(1) + f'<a href=# onclick="{grow}">Next</a>', steps)
+    assert result["a"] == result["b"] == [{"N": "1"}, {"N": "2"}]
+
+
+async def test_a_table_on_every_page_does_not_end_a_list_beside_it(bench):
+    bench.site.page("/p2", table("legend") + "<ul><li>b</ul>")
+    steps = "\n- {pages: {link: Next}, do: [{table: {css: ul}, as: rows}]}"
+    result = await bench.follow(table("legend") + "<ul><li>a</ul><a href=/p2>Next</a>", steps)
+    assert result == {"rows": [{"text": "a"}, {"text": "b"}]}
+
+
+async def test_an_optional_loop_may_find_nothing_but_may_not_stop_halfway(bench):
+    bench.site.page("/p2", "Try later")
+    steps = PAGED.replace("  do:", "  optional: true\n  do:")
+    assert await bench.follow("No items", steps) == {"rows": []}
+    with pytest.raises(ActionError, match="It has no table"):
+        await bench.follow(table(1) + "<a href=/p2>Next</a>", steps)
+
+
 @pytest.mark.parametrize(
     ("second", "option", "words"),
     [
@@ -186,6 +208,20 @@ async def test_each_follows_a_row_that_moves_or_changes(bench):
     )
     await bench.follow(html, "\n- {each: {table: Items}, do: [{click: {button: Do}}]}")
     assert [r.path for r in bench.site.requests if "did" in r.path] == ["/did/a", "/did/b", "/did/c"]
+
+
+async def test_a_row_that_no_longer_fits_gets_no_turn(bench):
+    pay = "fetch('/did/' + name); b = document.body; b.innerHTML = b.innerHTML.replaceAll('Due', 'Paid')"
+    html = table(*(f'{n}|Due|<button name={n} onclick="{pay}">Pay</button>' for n in "ab"), header="N|S|B")
+    with pytest.raises(ActionError, match="which `where` leaves out"):
+        await bench.follow(html, "\n- {each: {table: Items}, where: {S: Due}, do: [{click: {button: Pay}}]}")
+    assert [r.path for r in bench.site.requests if "did" in r.path] == ["/did/a"]
+
+
+async def test_a_header_that_two_columns_have_fills_no_placeholder(bench):
+    steps = "\n- {each: {table: Items}, do: [{goto: '/item/{{ row.N }}'}]}"
+    with pytest.raises(ActionError, match="no column 'N'"):
+        await bench.follow(table("1|2", header="N|N"), steps)
 
 
 async def test_a_row_never_borrows_from_another(bench):

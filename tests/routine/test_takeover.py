@@ -102,6 +102,20 @@ async def test_a_write_that_has_left_is_never_sent_again(site, job, settings):
     assert not (job.path.parent / "orders.csv").read_text()
 
 
+async def test_a_loop_that_stops_between_its_writes_fails_the_run(site, job, settings):
+    rows = "<tr><td>a<td><button onclick=\"fetch('/orders', {method: 'POST'})\">Order</button><tr><td>b<td>"
+    site.page("/", f"<table><tr><th>Part<th>Action{rows}</table>")
+    site.route("POST /orders")(lambda _: "Thanks")
+    steps = "\n- {each: {table: Part}, do: [{click: {button: Order}, sends: POST /orders}]}"
+
+    def hasty(model):
+        yield finish({"days": 1, "order": "all"})
+
+    outcome, requests = await run_with(hasty, with_routine(job, steps), settings)
+    assert (outcome.status, len(site.writes), requests) == (Status.FAILED, 1, [])
+    assert "click in row 'b'" in outcome.reason
+
+
 async def test_claude_reads_what_a_sent_write_brought(site, job, settings):
     draw(site, label="Reference")
 

@@ -156,10 +156,10 @@ function leadsOn(control) {
 }
 
 /** {content, control, counter}: what tells this page of rows from the next, and what says that one follows. */
-function paging() {
+function paging({ byTables = true } = {}) {
   const tables = selectAll(TABLES).filter((table) => isShown(table) && !table.querySelector(TABLES));
   const rest = document.body?.innerText ?? "";
-  const content = tables.map((table) => table.innerText).join("\n") || rest;
+  const content = (byTables && tables.map((table) => table.innerText).join("\n")) || rest;
   const outside = tables.reduce((text, table) => text.replace(table.innerText.trim(), ""), rest);
   const [counter, shown, total] = tidy(outside).match(PAGE_COUNTER) ?? [];
   const count = (digits) => Number(digits.replace(/\D/g, ""));
