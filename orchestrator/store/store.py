@@ -32,6 +32,16 @@ _WRITE_FIELDS = [field.name for field in fields(Write) if field.name in writes.c
 _SELECT_RUNS = sa.select(*_RUN_COLUMNS).order_by(runs.c.started_at.desc())
 
 
+def _was_cut_off(error: BaseException) -> bool:
+    return isinstance(error.__cause__, sa.exc.DBAPIError) and error.__cause__.connection_invalidated
+
+
+# Only for a transaction that is safe to repeat: one whose connection was lost may have been committed.
+_again_if_cut_off = tenacity.retry(
+    retry=tenacity.retry_if_exception(_was_cut_off), stop=tenacity.stop_after_attempt(3), reraise=True
+)
+
+
 class Store:
     def __init__(self, engine: sa.Engine, liveness: Liveness) -> None:
         self.engine = engine
@@ -99,6 +109,7 @@ class Store:
                 raise RunEnded("This write has left once already, so it was not sent again.")
             supersede_approval(db, run_id)  # Approving it now would do the work a second time.
 
+    @_again_if_cut_off
     def record_write(self, run_id: str, write: Write, fingerprint: str | None = None) -> None:
         """Records any state but `sending`, which is for `commit_sending` alone."""
         with self.transaction() as db:
@@ -106,11 +117,7 @@ class Store:
 
     def finish_run(self, outcome: Outcome) -> None:
         try:
-            with self.transaction() as db:
-                for write in outcome.writes:
-                    _record_write(db, outcome.run_id, write, None)
-                ending = {"status": outcome.status, "reason": outcome.reason, "cost": outcome.usage.cost}
-                self._settle(db, outcome.run_id, **ending, ended_at=datetime.now(UTC))
+            self._record_ending(outcome)
         finally:
             self.liveness.release(outcome.run_id)
 
@@ -191,6 +198,14 @@ class Store:
         with self.transaction(SetupError) as db:
             self._settle(db, run.id, **changes, resolved_at=datetime.now(UTC))
         return self.find_run(run.id)
+
+    @_again_if_cut_off
+    def _record_ending(self, outcome: Outcome) -> None:
+        with self.transaction() as db:
+            for write in outcome.writes:
+                _record_write(db, outcome.run_id, write, None)
+            ending = {"status": outcome.status, "reason": outcome.reason, "cost": outcome.usage.cost}
+            self._settle(db, outcome.run_id, **ending, ended_at=datetime.now(UTC))
 
     def _settle(self, db: sa.Connection, run_id: str, **changes: Any) -> None:
         update = runs.update().filter_by(id=run_id)

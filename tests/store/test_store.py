@@ -122,6 +122,22 @@ def test_a_database_error_ends_the_run(store, database):
         store.commit_sending("a", ORDER)
 
 
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_an_answer_and_an_ending_outlast_a_restart_in_mid_transaction(store, postgres):
+    def restart(*_):
+        postgres.stop()
+        postgres.start()
+
+    begin(store, "a")
+    store.commit_sending("a", ORDER)
+    sa.event.listen(store.engine, "after_cursor_execute", restart, once=True)
+    store.record_write("a", replace(ORDER, state=WriteState.ANSWERED))
+    sa.event.listen(store.engine, "commit", restart, once=True)
+    finish(store, "a", Status.SUCCEEDED)
+    run = store.find_run("a")
+    assert (run.status, [write.state for write in run.writes]) == (Status.SUCCEEDED, [WriteState.ANSWERED])
+
+
 def test_threads_share_a_store(store):
     def whole_run(run_id):
         assert begin(store, run_id, key=None) is None
