@@ -1,7 +1,7 @@
 """One Playwright process for all the runs of an event loop: starting one takes 0.4 s.
 
-Playwright has no option for that process's environment and tells nobody when it dies, so this module uses
-its internals for both. No other module does.
+Playwright has no option for that process's environment or group, and tells nobody when it dies, so this
+module uses its internals. No other module does.
 """
 
 import asyncio
@@ -28,11 +28,10 @@ def shared_playwright() -> asyncio.Future[Playwright]:
 
 
 async def _keep(started: asyncio.Future[Playwright]) -> None:
-    transport.get_driver_env = _environment  # type: ignore[attr-defined]
     client = PlaywrightClient()
+    client._transport.connect = lambda: _spawn(client._transport)  # type: ignore[method-assign]
     try:
         started.set_result(Playwright(await client._playwright))
-        transport.get_driver_env = _driver.get_driver_env  # type: ignore[attr-defined]
         await client._transport._proc.wait()
     except Exception as error:
         started.set_exception(SetupError(f"Playwright did not start: {error}. Install Cordon again."))
@@ -44,5 +43,15 @@ async def _keep(started: asyncio.Future[Playwright]) -> None:
             await process.wait()
 
 
-def _environment() -> dict[str, str]:
-    return {name: value for name, value in _driver.get_driver_env().items() if name in _PASSED_ON}
+async def _spawn(pipe: transport.PipeTransport) -> None:
+    """The process ends by itself when its input closes, as it does if this one is killed."""
+    pipe._stopped_future = asyncio.Future()
+    pipe._proc = await asyncio.create_subprocess_exec(
+        *_driver.compute_driver_executable(),
+        "run-driver",
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        env={name: value for name, value in _driver.get_driver_env().items() if name in _PASSED_ON},
+        start_new_session=True,  # A signal to the whole group is for the host, which lets its runs finish.
+    )
+    pipe._output = pipe._proc.stdin

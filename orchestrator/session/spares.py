@@ -27,8 +27,10 @@ class Spare:
 
     @property
     def is_sound(self) -> bool:
+        if self.sandbox.link.closed.is_set():
+            return False
         if not self.connection.done():
-            return not self.sandbox.link.closed.is_set()
+            return True
         return not self.connection.exception() and self.connection.result().is_connected()
 
     async def close(self) -> None:

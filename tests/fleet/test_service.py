@@ -1,6 +1,8 @@
 """`cordon serve` and `cordon worker` as they are left to run."""
 
 import contextlib
+import os
+import signal
 import threading
 from datetime import UTC, datetime, timedelta
 
@@ -45,7 +47,7 @@ def test_missed_runs_are_caught_up_or_reported_and_a_stop_drains(machine, site):
     [unwanted] = [run for run in runs(machine) if run.job == "unwanted"]
     assert machine.run("runs", "cancel", unwanted.id).code == 0
     serve.says("unwanted: cancelled")
-    serve.popen.terminate()
+    os.killpg(serve.popen.pid, signal.SIGTERM)  # As a supervisor may: to its helpers too.
     serve.says("Stopping once the runs in hand (1) have ended")
     gate.set()
     assert serve.ended().code == 0

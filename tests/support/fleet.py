@@ -29,7 +29,13 @@ class Process:
         self._output, self._log = folder / f"{name}.out", folder / f"{name}.err"
         with self._output.open("w") as output, self._log.open("w") as log:
             self.popen = subprocess.Popen(
-                command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=log
+                command,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=log,
+                process_group=0,
             )
 
     @property
