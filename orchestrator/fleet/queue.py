@@ -29,6 +29,7 @@ _APPLICATION = "cordon"
 _WORKFLOW = "work"
 _POLL = 0.25  # Seconds
 _OUTCOME_WRITTEN = 0.03  # Seconds after which DBOS has, as a rule, counted finished work as finished.
+_LISTENER_SLEEP = 0.05  # Seconds. Closing waits for this sleep, in a thread of DBOS's that has nothing to do.
 _MOST_TAKEOVERS = 5  # Work that has outlived this many workers may be what kills them.
 _AT_ONCE = 500
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
@@ -54,16 +55,26 @@ class Queues:
         self._url = store_url
 
     async def open(
-        self, worker: str, do: Callable[[Work], Coroutine[Any, Any, Result]], only: str | None
+        self,
+        worker: str,
+        do: Callable[[Work], Coroutine[Any, Any, Result]],
+        queue: str,
+        *,
+        only: bool,
+        per_worker: int,
+        per_lane: int,
     ) -> None:
-        """From here on `do` is called on this loop, with work from the queue `only`, or from any."""
+        """From here on `do` is called on this loop, with work from `queue` and, unless `only`, any other.
+
+        A full lane holds up no other, so that a slow site leaves the workers free for the rest.
+        """
 
         async def workflow(fields: dict[str, Any]) -> Result:
             work = Work(**fields)
             try:
                 return await do(work)
             finally:
-                asyncio.get_running_loop().call_later(_OUTCOME_WRITTEN, self.wake, work.scope)
+                asyncio.get_running_loop().call_later(_OUTCOME_WRITTEN, self._wake, work.scope)
 
         try:
             self._engine = (
@@ -77,18 +88,27 @@ class Queues:
                 "executor_id": worker,
                 "serializer": serializer,
                 "use_listen_notify": False,
+                "notification_listener_polling_interval_sec": _LISTENER_SLEEP,
                 "log_level": "ERROR",
             }
             DBOS(config=config)
             DBOS.logger.handlers = [_IntoOurLog()]
             DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=_MOST_TAKEOVERS)(workflow)
             if only:
-                DBOS.listen_queues([only])
-            DBOS.launch()
+                DBOS.listen_queues([queue])
+            # DBOS looks for new queues as it launches and then once a second, so the queue comes first.
+            await asyncio.to_thread(DBOS.migrate, self._engine.url.render_as_string(hide_password=False))
             self._client = DBOSClient(
                 system_database_engine=self._engine, serializer=serializer, application_name=_APPLICATION
             )
-        except (sa.exc.SQLAlchemyError, sqlite3.Error, OSError) as error:
+            await self._client.register_queue_async(
+                queue,
+                worker_concurrency=per_worker,
+                partition_concurrency=per_lane,
+                polling_interval_sec=_POLL,
+            )
+            DBOS.launch()
+        except (sa.exc.SQLAlchemyError, sqlite3.Error, dbos_errors.DBOSException, OSError) as error:
             DBOS.destroy(destroy_registry=True)
             raise SetupError(
                 f"Can't open the queue of {describe(self._url)}: {cause_of(error)}. "
@@ -106,16 +126,6 @@ class Queues:
         loop.set_default_executor(ThreadPoolExecutor())  # DBOS put its own there, and has shut that down.
         self._engine.dispose()
 
-    def declare(self, queue: str, *, per_worker: int, per_lane: int) -> None:
-        """A full lane holds up no other, so that a slow site leaves the workers free for the rest."""
-        DBOS.register_queue(
-            queue,
-            worker_concurrency=per_worker,
-            partition_concurrency=per_lane,
-            polling_interval_sec=_POLL,
-            on_conflict="always_update",
-        )
-
     def add(self, works: Iterable[tuple[Work, str]]) -> None:
         """Each piece of work with its lane. One whose id is known already is left out."""
         for some in batched(enumerate(works, start=1), _AT_ONCE):
@@ -130,8 +140,10 @@ class Queues:
                         "priority": place,  # Rows that are queued in one millisecond keep their order.
                     }
                     self._client.enqueue_in_transaction(db, options, asdict(work))
+            for queue in {work.scope for _, (work, _) in some}:
+                self._wake(queue)
 
-    def wake(self, queue: str) -> None:
+    def _wake(self, queue: str) -> None:
         with contextlib.suppress(Exception):  # It has closed meanwhile.
             DBOS.wake_queue(queue)
 

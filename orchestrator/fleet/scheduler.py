@@ -72,7 +72,6 @@ class Scheduler:
             missed=tick.missed,
         )
         self._queues.add([(work, job.identity)])
-        self._queues.wake(OUTSIDE_BATCHES)
         return replace(current, queued_until=tick.due)
 
     def _announce(self, file: JobFile, now: datetime) -> None:

@@ -82,9 +82,10 @@ class Worker:
             queue, per_lane = (
                 (OUTSIDE_BATCHES, 1) if do_standing else (self.name, self.settings.site_parallel)
             )
-            await self.queues.open(self.name, self.do, only=None if do_standing else queue)
+            await self.queues.open(
+                self.name, self.do, queue, only=not do_standing, per_worker=self.parallel, per_lane=per_lane
+            )
             stack.push_async_callback(self._close_queues)
-            await asyncio.to_thread(self.queues.declare, queue, per_worker=self.parallel, per_lane=per_lane)
             self.upkeep.start()
             await playwright
             yield

@@ -20,7 +20,7 @@ START = datetime(2020, 1, 6, 8, 30, tzinfo=UTC)
 @pytest.fixture
 def served(tmp_path):
     settings, queued = load_settings(home=tmp_path / "home"), []
-    queues = SimpleNamespace(add=lambda works: queued.extend(works), wake=lambda _: None)
+    queues = SimpleNamespace(add=queued.extend)
     with contextlib.closing(Store.open(settings)) as store:
         scheduler = Scheduler(Folder(tmp_path, settings), store, queues)
 
