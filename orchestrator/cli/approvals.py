@@ -48,6 +48,10 @@ def approve(names: tuple[str, ...], may_differ: tuple[str, ...]) -> None:
     """Let a rerun send this write, once."""
     from orchestrator.store.approvals import Approvals
 
+    if "last" in names:
+        raise click.UsageError(
+            "The last run may have asked since you looked. Give the id from `cordon approvals`."
+        )
     store = open_store()
     book = Approvals(store)
     for approval in [book.find(name) for name in names]:

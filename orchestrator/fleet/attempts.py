@@ -51,9 +51,10 @@ def result_in_the_ledger(store: Store, work: str, inputs: dict[str, Any]) -> Res
     """The result of work that must not run again: the queue hands it out anew when its worker dies."""
     for run in store.runs_of_work(work):
         if run.status is Status.SUCCEEDED or run.has_sent or run.cancelled_by:
+            status, reason = run.status or Status.CANCELLED, run.reason
             if run.status is None and (refusal := refusal_after([run])):
-                return result_from_earlier(run, refusal.status, refusal.reason, inputs)
-            return result_from_earlier(run, run.status or Status.CANCELLED, run.reason, inputs)
+                status, reason = refusal.status, refusal.reason
+            return result_from_earlier(run, status, reason, inputs, writes=run.writes)
     return None
 
 
@@ -158,7 +159,7 @@ class Attempts:
         try:
             if self._is_cancelled:
                 attempt.run.cancel()
-            outcome = await attempt.run.execute()
+            outcome = await _outcome_of(attempt.run)
             if outcome.status is Status.SUCCEEDED:  # It may have had no need to sign in.
                 unused = [one.version for one in attempt.demand.logins if one.name not in attempt.signed_in]
                 self._mark(attempt, unused, Kind.ACCEPTED)
@@ -189,10 +190,11 @@ class Attempts:
                 self._mark(attempt, attempt.demand.sites, Kind.THROTTLED)
 
     def _reject(self, attempt: _Attempt, name: str) -> None:
-        """Runs that are about to try the same password are called off too."""
+        """Runs that are about to try the same password are called off too. One that writes is past that."""
         self._mark(attempt, versions := _versions(attempt, name), Kind.REJECTED)
         for other in self._running - {attempt}:
-            if _versions(other, name) == versions and name not in other.signed_in:
+            is_past_it = name in other.signed_in or other.run.session.traffic.desk.cases
+            if _versions(other, name) == versions and not is_past_it:
                 other.is_called_off = True
                 other.run.cancel()
 
@@ -213,6 +215,16 @@ class Attempts:
     def _announce(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
+
+
+async def _outcome_of(run: Run) -> Outcome:
+    """Also after a fault in Cordon, since the outcome has the run's id, its cost and a redacted reason."""
+    try:
+        return await run.execute()
+    except Exception as error:
+        if isinstance(error, SetupError) or not run.session.outcome:
+            raise
+        return run.session.outcome
 
 
 def _versions(attempt: _Attempt, name: str) -> list[str]:

@@ -22,6 +22,7 @@ from orchestrator.session.record import new_run_id
 from orchestrator.store.approvals import Approvals
 from orchestrator.store.batches import Stop
 from orchestrator.store.database import cause_of
+from orchestrator.store.records import ApprovalState
 from orchestrator.store.seats import Seats
 
 _LOOK_AGAIN = 1.0  # Seconds
@@ -98,10 +99,8 @@ class Service:
 
     def _why_not_now(self, work: Work, job: Job) -> Stop | None:
         """Work may have waited long for its turn."""
-        if work.approval and not self._approvals.usable_by(work.approval):
-            return Stop(
-                Status.SKIPPED, f"The approval for run {work.approval} was used, taken back or let expire."
-            )
+        if work.approval:
+            return why_not_approved(self._approvals, work.approval)
         if work.due and job.schedule:
             reason = why_too_late(job.schedule, datetime.fromisoformat(work.due), datetime.now(UTC))
             return Stop(Status.FAILED, reason) if reason else None
@@ -118,6 +117,18 @@ class Service:
         _log_result(label_of(job), result)
         await asyncio.to_thread(tell, job, result)
         return result
+
+
+def why_not_approved(approvals: Approvals, run_id: str) -> Stop | None:
+    approval = approvals.left_by(run_id)
+    if not approval or approval.state is not ApprovalState.APPROVED:
+        return Stop(Status.SKIPPED, f"The approval for run {run_id} was used, replaced or taken back.")
+    if approval.is_usable:
+        return None
+    return Stop(
+        Status.NEEDS_HUMAN,
+        f"The approval expired before its run could start. Renew it: cordon approvals approve {run_id}",
+    )
 
 
 def _failed(reason: str) -> Result:

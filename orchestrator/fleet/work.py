@@ -1,13 +1,14 @@
 """One piece of queued work, and what came of it. Both cross the queue as JSON."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import Status
 from orchestrator.job.values import Value
-from orchestrator.outcome import Outcome
+from orchestrator.outcome import Outcome, Write
 from orchestrator.store import Run
 
 WORK_FORMAT = "1"  # A worker takes only work of the format that it knows.
@@ -38,11 +39,20 @@ def result_without_a_run(status: Status, reason: str | None, inputs: dict[str, A
     return result_of(outcome) | {"run_id": None, "run_dir": None}
 
 
-def result_from_earlier(run: Run, status: Status, reason: str | None, inputs: dict[str, Any]) -> Result:
+def result_from_earlier(
+    run: Run, status: Status, reason: str | None, inputs: dict[str, Any], writes: Sequence[Write] = ()
+) -> Result:
     """It has that run's id and result, so that the report of a rerun still lists every order number."""
     try:
         kept = json.loads((Path(run.run_dir) / "result.json").read_bytes())
     except (OSError, ValueError):  # The run was killed or pruned, or was on another machine.
         kept = {}
-    earlier = {"run_id": run.id, "run_dir": run.run_dir, "result": kept.get("result")}
-    return result_without_a_run(status, reason, inputs) | earlier
+    outcome = Outcome(
+        run_id=run.id,
+        status=status,
+        inputs=inputs,
+        reason=reason,
+        writes=list(writes),
+        run_dir=Path(run.run_dir),
+    )
+    return result_of(outcome) | {"result": kept.get("result")}

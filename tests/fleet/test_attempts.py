@@ -6,10 +6,11 @@ import threading
 
 import pytest
 
-from orchestrator.fleet.attempts import Attempts
+from orchestrator.fleet.attempts import Attempts, result_in_the_ledger
 from orchestrator.fleet.demand import MODEL, demand_of
 from orchestrator.fleet.work import Work
-from orchestrator.session.session import RunOptions
+from orchestrator.outcome import Write
+from orchestrator.session.session import RunOptions, Session
 from orchestrator.store import Store
 from orchestrator.store.seats import Kind, Seats
 from orchestrator.vault import Credential, Vault
@@ -76,6 +77,28 @@ async def test_a_rejection_calls_off_the_runs_that_have_not_tried_yet(
     rejected = await attempts.see_through(work("quick"), quick)
     assert f"in run {rejected['run_id']}" in (await waiting)["reason"]
     assert len(site.writes) == 1
+
+
+async def test_a_fault_in_cordon_is_a_failed_run_whose_reason_is_redacted(attempts, make_job, monkeypatch):
+    async def start(session):
+        session.record.redactor.add_secret("hunter2-hunter2")
+        raise KeyError("hunter2-hunter2")
+
+    monkeypatch.setattr(Session, "start", start)
+    monkeypatch.setattr("orchestrator.fleet.attempts.BACK_OFF", ())
+    job = make_job({"sites": {"portal.test": "read"}, "steps": [{"goto": "/"}]})
+    result = await attempts.see_through(work("row"), job)
+    assert (result["status"], bool(result["run_id"])) == ("failed", True)
+    assert "KeyError" in result["reason"]
+    assert "hunter2" not in result["reason"]
+
+
+def test_a_row_whose_worker_was_lost_reports_what_it_sent(store, tmp_path):
+    store.begin_run("lost", job="order", key="R-1", inputs={}, run_dir=tmp_path, work="row")
+    store.commit_sending("lost", Write("w1", "POST", "https://portal.test/orders", []))
+    store.liveness.release("lost")
+    result = result_in_the_ledger(store, "row", {})
+    assert (result["status"], [write["state"] for write in result["writes"]]) == ("uncertain", ["sending"])
 
 
 async def test_cancelling_ends_the_running_and_the_waiting(make_settings, store, make_job, site):

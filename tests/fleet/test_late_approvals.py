@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from orchestrator import run_job
 from orchestrator.cli import main
+from orchestrator.fleet.service import why_not_approved
 from orchestrator.store import Store
 from orchestrator.store.approvals import Approvals
 
@@ -79,6 +80,7 @@ async def test_the_approved_write_leaves_once_and_for_its_own_key(order, shop, c
     assert "account = 1001" in shown
     assert "pin = [masked]" in shown
     assert "May differ csrf_token Answer with" in shown
+    assert "Give the id" in cordon("approve", "last").output
     assert "No worker is up" in cordon("approve", asked.run_id).output
 
     assert (await order(key="R-2")).status == "needs_human"
@@ -90,9 +92,12 @@ async def test_the_approved_write_leaves_once_and_for_its_own_key(order, shop, c
     assert "it was used" in cordon("approve", asked.run_id).output
 
 
-async def test_any_other_difference_asks_again(order, shop, cordon):
+async def test_any_other_difference_asks_again(order, shop, cordon, book):
+    def approve(*flags):
+        return cordon("approve", book.find("last").id, *flags)
+
     async def asks_again(about, *flags, **changes):
-        assert cordon("approve", "last", *flags).exit_code == 0
+        assert approve(*flags).exit_code == 0
         assert (await order(**changes)).status == "needs_human"
         assert about in " ".join(cordon().output.split())
 
@@ -106,17 +111,20 @@ async def test_any_other_difference_asks_again(order, shop, cordon):
     assert not shop.writes
 
     shop.hidden["account"] = "1002"
-    assert "no field 'acount'" in cordon("approve", "last", "--may-differ", "acount").output
-    cordon("approve", "last", "--may-differ", "account")
+    assert "no field 'acount'" in approve("--may-differ", "acount").output
+    approve("--may-differ", "account")
     assert (await order(scan="other")).status == "succeeded"
 
 
 async def test_an_approval_that_has_expired_or_was_taken_back_sends_nothing(order, shop, book, cordon):
-    book.approve(replace(book.find((await order()).run_id), valid=-1), [], by="me")
+    expired = book.approve(replace(book.find((await order()).run_id), valid=-1), [], by="me")
+    assert why_not_approved(book, expired.id).status == "needs_human"
     assert "expired" in cordon().output
     asked = await order()
     cordon("approve", asked.run_id)
+    assert why_not_approved(book, asked.run_id) is None
     cordon("deny", asked.run_id)
+    assert why_not_approved(book, asked.run_id).status == "skipped"
     assert (await order()).status == "needs_human"
     assert not shop.writes
 
