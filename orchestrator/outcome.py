@@ -8,6 +8,7 @@ from typing import Any
 from orchestrator.errors import Status
 
 RESULT_FORMAT = 1
+BY_CORDON = "cordon"  # The approver of a write that was refused with nobody asked.
 
 
 class WriteState(StrEnum):

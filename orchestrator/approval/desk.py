@@ -17,12 +17,11 @@ from orchestrator.approval.case import (
 from orchestrator.approval.gesture import Gesture
 from orchestrator.clock import Clock
 from orchestrator.errors import RunEnded, Status
-from orchestrator.outcome import Write, WriteState
+from orchestrator.outcome import BY_CORDON, Write, WriteState
 from proxy_addons.messages import Answered, Held, Ruling
 
 ANSWER_WAIT = 300.0  # seconds that a site may take over a write before its outcome counts as unknown
 MAX_DENIALS = 3  # for one action, after which a page can't make a person go on saying no
-_CORDON = "cordon"
 _ENOUGH_DENIALS = f"{MAX_DENIALS} writes of the same action were already denied"
 
 
@@ -177,9 +176,9 @@ class WriteDesk:
 
     async def _ask(self, case: Case) -> None:
         if self._has_heard_enough(case):
-            self._deny(case, _CORDON, _ENOUGH_DENIALS)
+            self._deny(case, BY_CORDON, _ENOUGH_DENIALS)
         elif case.held.fingerprint in self._denied:
-            self._deny(case, _CORDON, "the same request was denied earlier in this run")
+            self._deny(case, BY_CORDON, "the same request was denied earlier in this run")
         elif not self._approver:
             self._end_unanswered(case, "there is nobody to ask")
         else:
@@ -259,7 +258,7 @@ class WriteDesk:
         case.write.state, case.write.approver, case.write.reason = WriteState.DENIED, approver, reason
 
     def _refuse(self, case: Case, state: WriteState, reason: str) -> None:
-        case.write.state, case.write.approver, case.write.reason = state, _CORDON, reason
+        case.write.state, case.write.approver, case.write.reason = state, BY_CORDON, reason
 
     def _halt(self, ending: RunEnded) -> None:
         self.stop_approving()

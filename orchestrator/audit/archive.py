@@ -18,6 +18,7 @@ from orchestrator.text import printable
 
 RESULT_FILE = "result.json"
 SEAL_FILE = "seal.json"
+TRIM_FILE = "trimmed.json"
 TRANSCRIPT_FILE = "transcript.jsonl"
 
 _ID_LENGTH = len("20270131-140000-0123abcd")
@@ -58,6 +59,7 @@ class Archive:
     def prune(self, folder: Path) -> None:
         with self._signing(f"remove {folder}") as seals:
             seals.append(Kind.PRUNED, folder.name)
+            (folder / AUDIT_FILE).unlink(missing_ok=True)  # First: while there is a log, the run is verified.
             shutil.rmtree(folder)
 
     def trim(self, before: datetime) -> int:
@@ -66,7 +68,7 @@ class Archive:
         trimmed = [folder for folder in old if evidence(folder) and not is_being_written(folder)]
         for folder in trimmed:
             with self._signing(f"trim {folder}") as seals:
-                seals.append(Kind.TRIMMED, folder.name)
+                overwrite(folder / TRIM_FILE, seals.append(Kind.TRIMMED, folder.name))  # For a copy of it.
                 for name in evidence(folder):
                     (folder / name).unlink()
         return len(trimmed)

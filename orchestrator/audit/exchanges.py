@@ -9,7 +9,7 @@ from typing import Any
 from orchestrator.audit.log import Event
 from orchestrator.errors import SetupError
 from orchestrator.outcome import WriteState
-from orchestrator.text import cell_text, shorten
+from orchestrator.text import cell_text, printable, shorten
 from proxy_addons.policy import PolicyError, Url, Verdict, parse_url
 
 # The requests that follow one of these events are put down to it.
@@ -126,10 +126,8 @@ class Joiner:
                 if (exchange := self._take(event)) and _is_finished(exchange):
                     yield self._open.pop(exchange.request_id)
             except (KeyError, TypeError, ValueError):
-                raise SetupError(
-                    f"Event {event.get('seq')} of run {event.get('run_id')} is damaged. "
-                    "`cordon audit verify` tells more."
-                ) from None
+                place = printable(f"Event {event.get('seq')} of run {event.get('run_id')}")
+                raise SetupError(f"{place} is damaged.") from None
 
     def rest(self) -> list[Exchange]:
         """Those that the run's end cut short."""

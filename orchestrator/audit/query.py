@@ -12,8 +12,11 @@ from typing import Self
 from orchestrator.audit.archive import started_at
 from orchestrator.audit.exchanges import Exchange, exchanges_of
 from orchestrator.audit.log import AUDIT_FILE, read_audit_log
+from orchestrator.errors import SetupError
+from orchestrator.text import count_of
 from proxy_addons.policy import PolicyError, parse_url
 
+_MOST_NAMED = 10
 _AGO = re.compile(r"([0-9]{1,5}) ?([mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _TIME_OF_LINE = re.compile(rb'\{"time":"([^"]+)"')
@@ -63,8 +66,16 @@ class Query:
         return bool(self.hosts or self.decisions or self.approver)
 
     def search(self, folders: Iterable[Path]) -> Iterator[Exchange]:
+        """Raises `SetupError` for logs that can't be read, once the others have been searched."""
+        damage: list[str] = []
         for folder in self.runs(folders):
-            yield from filter(self.matches, exchanges_of(read_audit_log(folder)))
+            try:
+                yield from filter(self.matches, exchanges_of(read_audit_log(folder)))
+            except SetupError as error:
+                if folder.exists():  # Else it was pruned meanwhile.
+                    damage.append(str(error))
+        if damage:
+            raise SetupError(left_out(damage))
 
     def runs(self, folders: Iterable[Path]) -> Iterator[Path]:
         """Those that may hold a match."""
@@ -108,6 +119,11 @@ class Query:
                 return False
             return not self.hosts or any(log.find(host.name.encode()) >= 0 for host in self.hosts)
         return True
+
+
+def left_out(damage: list[str]) -> str:
+    runs = count_of(len(damage), "run")
+    return "\n".join([*damage[:_MOST_NAMED], f"Left out {runs}. `cordon audit verify` tells more."])
 
 
 def parse_period(text: str, now: datetime) -> tuple[datetime, datetime]:

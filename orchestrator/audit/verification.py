@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from orchestrator.audit import seals
-from orchestrator.audit.archive import RESULT_FILE, SEAL_FILE, Archive, evidence
+from orchestrator.audit.archive import RESULT_FILE, SEAL_FILE, TRIM_FILE, Archive, evidence
 from orchestrator.audit.files import checksum
 from orchestrator.audit.keys import PUBLIC_KEY_FILE, read_public_key
 from orchestrator.audit.log import AUDIT_FILE, hash_after, is_being_written
@@ -65,12 +66,12 @@ class Verifier:
 
     def __init__(self, archive: Archive, key: Ed25519PublicKey) -> None:
         self._archive, self._key = archive, key
-        self._offsets: defaultdict[str, dict[Kind, int]] = defaultdict(
-            dict
-        )  # Not the entries: they are large.
+        # Not the entries, which are large.
+        self._offsets: defaultdict[str, dict[Kind, int]] = defaultdict(dict)
         with seals.standing_still(archive.home) as self._size:
             self._folders = {folder.name for folder in archive.folders()}
             self._head = seals.read_head(archive.home, key)
+        self._caught_up = self._size
 
     def everything(self, anchors: Collection[str] = ()) -> Iterator[Finding]:
         yield from self.chain(anchors)
@@ -133,8 +134,21 @@ class Verifier:
         return entry
 
     def _run(self, run_id: str) -> Finding:
+        with suppress(FileNotFoundError):
+            if (finding := self._judge(run_id)).state is not State.ALTERED:
+                return finding
+        # It may have been sealed, trimmed or pruned since the chain was read.
+        with seals.standing_still(self._archive.home) as size:
+            self._caught_up = max(self._caught_up, size)
+            for offset, line in seals.read_lines(self._archive.home, self._size, size):
+                if seals.subject_of(line)[1] == run_id:
+                    self._note(offset, line)
+            return self._judge(run_id)
+
+    def _judge(self, run_id: str) -> Finding:
         folder, offsets = self._archive.runs / run_id, self._offsets.get(run_id, {})
-        if Kind.PRUNED in offsets:
+        log = folder / AUDIT_FILE
+        if Kind.PRUNED in offsets and not log.exists():  # A log that was put back is searched like any other.
             return Finding(run_id, State.PRUNED, f"pruned on {self._date_of(offsets[Kind.PRUNED])}")
         if not (offsets or folder.is_dir()):
             raise SetupError(f"There is no run '{run_id}' in {folder.parent}, and no seal of one.")
@@ -143,26 +157,21 @@ class Verifier:
         if Kind.SEALED in offsets:
             line = self._line_at(offsets[Kind.SEALED])
             return self._sealed(folder, line, is_trimmed=Kind.TRIMMED in offsets)
-        if Kind.OPENED not in offsets and any(file.stat().st_size for file in folder.glob(AUDIT_FILE)):
+        if Kind.OPENED not in offsets and log.exists() and log.stat().st_size:
             return Finding(run_id, State.ALTERED, f"nothing in {SEALS_FILE} that this key signed names it")
         if (folder / SEAL_FILE).exists():
-            return self._sealed_meanwhile(folder)
+            return Finding(run_id, State.ALTERED, f"its seal is missing from {SEALS_FILE}, or was changed")
+        if not (offsets or any(folder.iterdir())):
+            return Finding(run_id, State.UNSEALED, "it crashed before its log was made")
         return _unsealed(folder, run_id)
 
-    def _sealed_meanwhile(self, folder: Path) -> Finding:
-        with seals.standing_still(self._archive.home) as size:
-            own = (folder / SEAL_FILE).read_bytes()
-            is_in_chain = any(
-                line == own for _, line in seals.read_lines(self._archive.home, self._size, size)
-            )
-        if is_in_chain:
-            return self._sealed(folder, own)
-        return Finding(folder.name, State.ALTERED, f"its seal is missing from {SEALS_FILE}, or was changed")
-
     def _copy(self, folder: Path) -> Finding:
-        if (folder / SEAL_FILE).exists():
-            return self._sealed(folder, (folder / SEAL_FILE).read_bytes())
-        return _unsealed(folder, folder.name)
+        if not (folder / SEAL_FILE).exists():
+            return _unsealed(folder, folder.name)
+        line = (folder / SEAL_FILE).read_bytes()
+        trim = (folder / TRIM_FILE).read_bytes() if (folder / TRIM_FILE).exists() else b""
+        is_trimmed = seals.subject_of(trim) == (Kind.TRIMMED, seals.subject_of(line)[1]) and self._entry(trim)
+        return self._sealed(folder, line, is_trimmed=bool(is_trimmed))
 
     def _sealed(self, folder: Path, line: bytes, *, is_trimmed: bool = False) -> Finding:
         seal = self._entry(line)
@@ -177,7 +186,7 @@ class Verifier:
         return Finding(seal["run_id"], State.INTACT, detail, seal["events"], checksum(line))
 
     def _line_at(self, offset: int) -> bytes:
-        return next(seals.read_lines(self._archive.home, offset, self._size))[1]
+        return next(seals.read_lines(self._archive.home, offset, self._caught_up))[1]
 
     def _date_of(self, offset: int) -> str:
         entry = self._entry(self._line_at(offset))
@@ -232,6 +241,6 @@ def _check_files(folder: Path, seal: Entry, line: bytes, is_trimmed: bool) -> No
             raise _Altered(f"{name} was deleted")
         content = (folder / name).read_bytes()
         if name == RESULT_FILE:  # It was signed before it could hold the seal's hash.
-            content = content.replace(f'"{checksum(line)}"'.encode(), b"null")
+            content = content.replace(f'"seal":"{checksum(line)}"'.encode(), b'"seal":null')
         if checksum(content) != seal["files"][name]:
             raise _Altered(f"{name} was changed")

@@ -129,6 +129,7 @@ def export(
     from orchestrator.audit.export.har import as_har
     from orchestrator.audit.export.lines import LINE_FORMATS
     from orchestrator.audit.export.shipping import Shipper, sole_user
+    from orchestrator.audit.query import left_out
 
     archive = _archive()
     if not (cursor or follow):
@@ -147,9 +148,15 @@ def export(
     with sole_user(cursor):
         shipper = Shipper(archive, query, LINE_FORMATS[form], output or sys.stdout.buffer, cursor)
         shipper.ship()
+        told = 0
         while follow:
+            if untold := list(shipper.damage.values())[told:]:
+                click.echo(left_out(untold), err=True)
+                told += len(untold)
             time.sleep(_POLL)
             shipper.ship()
+    if shipper.damage:
+        raise SetupError(left_out(list(shipper.damage.values())))
 
 
 @audit.command()

@@ -185,3 +185,21 @@ def test_a_file_that_is_no_cursor_is_left_alone(archive, tmp_path):
     (notes := tmp_path / "notes.txt").write_text("mine")
     done = command(archive.home, "audit", "export", "--format", "ecs", "--cursor", notes)
     assert (done.exit_code, notes.read_text()) == (2, "mine")
+
+
+def test_a_damaged_log_holds_up_no_other_run_and_goes_out_once_restored(archive, tmp_path):
+    runs = [FakeRun(archive, run_id=f"20200101-00000{n}-00000000") for n in range(2)]
+    for run in runs:
+        run.read("https://portal.example.com/")
+        run.seal()
+    log = runs[0].log.path
+    original = log.read_bytes()
+    log.write_bytes(original + b"\0\0\n")
+    with_cursor = ("export", "--format", "json", "--cursor", tmp_path / "cursor")
+    for arguments in (("show", "--json"), with_cursor):
+        done = command(archive.home, "audit", *arguments)
+        assert [each["run_id"] for each in objects(done.stdout_bytes)] == [runs[1].id]
+        assert (done.exit_code, f"{log}:5 is damaged" in done.stderr) == (2, True)
+    log.write_bytes(original)
+    done = command(archive.home, "audit", *with_cursor)
+    assert [each["run_id"] for each in objects(done.stdout_bytes)] == [runs[0].id]

@@ -74,3 +74,32 @@ def test_it_says_when_the_record_was_altered_or_a_run_is_gone(archive):
     assert "The record was altered" in page
     assert f"{damaged.id}: audit.jsonl:" in page
     assert f"{gone.id}: its folder was deleted" in page
+
+
+def test_a_run_that_was_edited_to_slip_past_the_filter_shows(archive):
+    run = FakeRun(archive)
+    run.write("https://a.example/orders")
+    run.seal().log.path.write_bytes(run.log.path.read_bytes().replace(b"a.example", b"b.example"))
+    assert "The record was altered" in report(archive, "--host", "a.example")
+
+
+def test_a_persons_denial_is_a_write_and_a_pages_own_is_a_block(archive):
+    run = FakeRun(archive)
+    for approver in ("ada", "bob", "cordon"):
+        run.write("https://a.example/orders", approver=approver, ruling="denied")
+    page = report(archive, run.seal().id)
+    assert "<b>2</b>writes not sent" in page
+    assert "<b>1</b>blocked" in page
+
+
+def test_it_has_the_pictures_that_the_console_kept(archive):
+    run = FakeRun(archive)
+    (run.folder / "screenshots").mkdir()
+    Image.new("RGB", (64, 36)).save(run.folder / "screenshots" / "0001-watched.jpg")
+    assert 'src="data:image/jpeg' in report(archive, run.seal().id)
+
+
+def test_a_run_that_crashed_before_its_log_was_made_does_not_stop_it(archive):
+    FakeRun(archive).seal()
+    (archive.runs / "20200101-000000-00000000").mkdir()
+    assert "A part of the record has no seal" in report(archive)

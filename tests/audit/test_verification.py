@@ -11,8 +11,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from orchestrator.audit.keys import read_public_key
 from orchestrator.audit.log import chained
-from orchestrator.audit.verification import verify
+from orchestrator.audit.verification import Verifier, verify
 from orchestrator.errors import SetupError
 from tests.support.records import FakeRun, archive_in, command
 
@@ -209,11 +210,53 @@ def test_pruning_and_trimming_keep_the_chain_verifiable(archive):
         "audit.jsonl",
         "result.json",
         "seal.json",
+        "trimmed.json",
     ]
     done = command(archive.home, "audit", "verify")
     assert (done.exit_code, done.output) == (0, "1 pruned, 1 intact.\n")
     (kept.folder / "result.json").unlink()
     assert faults(archive)[0].detail == "result.json was deleted"
+
+
+def test_a_log_put_in_a_pruned_runs_place_is_verified(archive, tmp_path):
+    run = finished_run(archive)
+    kept = shutil.copytree(run.folder, tmp_path / "kept")
+    archive.prune(run.folder)
+    shutil.copytree(kept, run.folder)
+    assert not faults(archive)
+    run.log.path.write_bytes(run.log.path.read_bytes().replace(b"ada", b"bob"))
+    assert [fault.state for fault in faults(archive)] == ["altered"]
+
+
+def test_what_is_sealed_trimmed_or_pruned_while_verifying_is_not_altered(archive):
+    pruned, _, going = finished_run(archive), finished_run(archive), FakeRun(archive)
+    verifier = Verifier(archive, read_public_key(archive.home / "audit.pub"))
+    archive.prune(pruned.folder)
+    going.seal()
+    archive.trim(datetime.now(UTC) + timedelta(days=1))
+    assert sorted(finding.state for finding in verifier.everything()) == ["intact", "intact", "pruned"]
+
+
+def test_a_copy_of_a_trimmed_run_verifies_by_its_own_trim_alone(archive, tmp_path):
+    runs = finished_run(archive), finished_run(archive)
+    archive.trim(datetime.now(UTC) + timedelta(days=1))
+    copy = shutil.copytree(runs[0].folder, tmp_path / "evidence")
+    assert not faults(archive, str(copy))
+    shutil.copy(runs[1].folder / "trimmed.json", copy)
+    assert "was deleted" in faults(archive, str(copy))[0].detail
+
+
+def test_only_the_results_own_seal_may_differ_from_what_was_signed(archive):
+    run = finished_run(archive)
+    result = run.folder / "result.json"
+    result.write_text(result.read_text().replace('"reason":null', f'"reason":"{run.outcome.seal}"'))
+    assert faults(archive)[0].detail == "result.json was changed"
+
+
+def test_a_crash_before_the_log_was_made_is_no_alteration(archive):
+    finished_run(archive)
+    (archive.runs / "20200101-000000-00000000").mkdir()
+    assert [fault.state for fault in faults(archive)] == ["unsealed"]
 
 
 def test_several_processes_share_one_chain(archive):

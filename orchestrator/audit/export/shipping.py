@@ -59,13 +59,9 @@ class Shipper:
     def __init__(
         self, archive: Archive, query: Query, form: LineFormat, output: Path | IO[bytes], cursor: Path | None
     ) -> None:
-        self._archive, self._query, self._form, self._output, self._path = (
-            archive,
-            query,
-            form,
-            output,
-            cursor,
-        )
+        self._archive, self._query, self._form = archive, query, form
+        self._output, self._path = output, cursor
+        self.damage: dict[str, str] = {}  # By run. These stay in the cursor, for the next start to try again.
         self._tails: dict[str, _Tail] = {}
         self._cursor = _read_cursor(cursor) if cursor and cursor.exists() else Cursor()
         self._already_out = self._written_since_cursor() if cursor and cursor.exists() else set()
@@ -109,8 +105,14 @@ class Shipper:
 
     def _new_exchanges(self) -> Iterator[Exchange]:
         for run_id, done in list(self._cursor.unfinished.items()):
+            if run_id in self.damage:
+                continue
             tail = self._tails.setdefault(run_id, _Tail(self._archive.runs / run_id))
-            yield from tail.after(done)
+            try:
+                yield from tail.after(done)
+            except SetupError as error:
+                self.damage[run_id] = str(error)
+                continue
             self._cursor.unfinished[run_id] = max(done, tail.count)
             if tail.is_over:
                 del self._cursor.unfinished[run_id], self._tails[run_id]

@@ -9,6 +9,7 @@ from pathlib import Path
 from orchestrator.audit.exchanges import CALLS, Exchange, describe_call
 from orchestrator.audit.log import Event
 from orchestrator.audit.verification import Finding
+from orchestrator.outcome import BY_CORDON
 from orchestrator.text import byte_size
 
 MOST_WRITES = 1000
@@ -113,7 +114,7 @@ class Digest:
         else:
             host.refused += 1
         # A page's own reporting is held, and refused with nobody asked. It would bury the real writes.
-        if exchange.decision == "blocked" or (exchange.approval == "denied" and not exchange.state):
+        if exchange.decision == "blocked" or (exchange.approval, exchange.approver) == ("denied", BY_CORDON):
             self.blocks[exchange.method, exchange.url.partition("?")[0], exchange.reason] += 1
         elif exchange.decision == "held":
             self.writes.append(exchange)

@@ -23,8 +23,8 @@ from orchestrator.text import byte_size, count_of, printable
 
 MOST_IMAGE_BYTES = 25 * 10**6
 MOST_DAYS = 92
-_DAMAGE = (SetupError, KeyError, TypeError, ValueError)  # An altered log may hold anything.
-_IMAGE_TYPES = {".png": "image/png", ".jpeg": "image/jpeg", ".webp": "image/webp"}
+_DAMAGE = (SetupError, KeyError, TypeError, ValueError)  # A log that no seal vouches for may hold anything.
+_IMAGE_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp"}
 
 
 def render_report(
@@ -33,14 +33,17 @@ def render_report(
     if not folders:
         raise SetupError(f"There are no runs in {archive.runs} to report on. Try: cordon demo")
     verifier = Verifier(archive, read_public_key(key or archive.home / PUBLIC_KEY_FILE))
-    chosen = list(query.runs(folders))
+    chosen = set(query.runs(folders))
     # A run that was deleted is in no list of folders, so a period's report looks at the chain too.
     problems = list(verifier.losses()) if is_everything else []
     found = Digest()
-    for folder, finding in zip(chosen, verifier.some(chosen), strict=True):
-        if finding.state is not State.INTACT:
+    # All are verified: a change to a log may be the very reason why the filters pass it over.
+    for folder, finding in zip(folders, verifier.some(folders), strict=True):
+        if finding.state is State.ALTERED or (finding.state is State.UNSEALED and folder in chosen):
             problems.append(finding)
-        with suppress(*_DAMAGE if finding.state is State.ALTERED else ()):
+        if folder not in chosen or finding.state is State.PRUNED:
+            continue
+        with suppress(*() if finding.state is State.INTACT else _DAMAGE):
             events = list(read_audit_log(folder))
             exchanges = list(filter(query.matches, exchanges_of(events)))
             if exchanges or (not query.picks_requests and query.covers_job(_job_of(events))):
