@@ -41,9 +41,10 @@ class CompanyProxy:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     @property
-    def authorization(self) -> str | None:
+    def token(self) -> str | None:
+        """For Basic authentication."""
         pair = f"{self.username}:{self.password}".encode()
-        return f"Basic {base64.b64encode(pair).decode()}" if self.username else None
+        return base64.b64encode(pair).decode() if self.username else None
 
     def serves(self, host: str, port: int) -> bool:
         """`host` is canonical."""

@@ -44,10 +44,13 @@ class Credentials:
         self._placeholders: set[bytes] = set()
         self._ticket: Ticket | None = None
 
-    def protect(self, credential: Protect) -> None:
-        if not self._passwords.issuperset(credential.secrets):
-            self._passwords.update(credential.secrets)
+    def mask(self, *secrets: str) -> None:
+        if not self._passwords.issuperset(secrets):
+            self._passwords.update(secrets)
             self.masker = Masker(self._passwords)
+
+    def protect(self, credential: Protect) -> None:
+        self.mask(*credential.secrets)
         for password in credential.secrets if credential.is_typed else ():
             self._typed[password] = Masker([password])
             self._origins_of[password].add(credential.origin)

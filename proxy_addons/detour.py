@@ -33,5 +33,5 @@ class Detour:
         self._authorize(flow.request)
 
     def _authorize(self, request: http.Request) -> None:
-        if self._proxy.authorization:
-            request.headers[_HEADER] = self._proxy.authorization
+        if self._proxy.token:
+            request.headers[_HEADER] = f"Basic {self._proxy.token}"

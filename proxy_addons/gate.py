@@ -56,6 +56,8 @@ class _Gate(logging.Handler):
         self._config = config
         self._loop = loop
         self._credentials = Credentials()
+        if config.proxy and config.proxy.token:
+            self._credentials.mask(config.proxy.token)  # A proxy's error page may quote the request.
         self._host = Link(self._obey)
         self._tasks: set[asyncio.Task[None]] = set()
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator import run_job
+from orchestrator import open_session, run_job
 from orchestrator.audit import read_audit_log
 from orchestrator.audit.exchanges import exchanges_of
 from orchestrator.errors import SetupError
@@ -95,6 +95,16 @@ async def test_a_failing_proxy_is_named_and_never_gone_round(
         outcome = await run_job(job, settings=make_settings(upstream_proxy=url))
     assert (outcome.status, site.connections) == ("failed", 0)
     assert ("status 407" if fault == "password" and not is_secure else message) in outcome.reason
+
+
+async def test_a_page_cannot_read_the_credentials_in_the_proxys_error(proxy, site, make_settings, make_job):
+    settings = make_settings(upstream_proxy=proxy.url())
+    async with open_session(make_job({"sites": {site.origin: "read"}}), settings=settings) as session:
+        await session.driver.navigate(site.page("/", "Hello"))
+        page = session.driver.stage.tabs.active.page
+        quoted = await page.evaluate("fetch('/proxy-error').then((answer) => answer.text())")
+    assert "proxy-authorization: Basic " in quoted
+    assert settings.proxy.token not in quoted
 
 
 def test_names_are_vetted_as_far_as_this_machine_knows_them(monkeypatch):

@@ -42,6 +42,10 @@ class _Relay(socketserver.StreamRequestHandler):
         if leave not in map(bytes.lower, lines):
             self.wfile.write(b"HTTP/1.1 407 Who?\r\nProxy-Authenticate: Basic\r\nContent-Length: 0\r\n\r\n")
             return
+        if target.endswith("/proxy-error"):
+            head = b"HTTP/1.1 502 No\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n"
+            self.wfile.write(head + b"".join(lines))
+            return
         url = urlsplit(f"//{target}" if method == "CONNECT" else target)
         with socket.create_connection(("127.0.0.1", url.port)) as site, suppress(OSError):
             if method == "CONNECT":
