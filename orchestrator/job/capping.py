@@ -49,19 +49,28 @@ def capped(job: "Job", ceiling: Ceiling, settings: "Settings") -> "Job":
     return _with_actions(job, ceiling.actions.value) if ceiling.actions else job
 
 
-def check_folders(job: "Job", plan: Plan, ceiling: Ceiling) -> None:
+def check_folders(job: "Job", plan: Plan, ceiling: Ceiling, settings: "Settings") -> None:
     """A folder can depend on the inputs, so this is known only for a run."""
-    used: dict[str, list[Path | None]] = {
+    named: dict[str, list[Path | None]] = {
         "downloads": [plan.downloads.to] if plan.downloads else [],
         "uploads": [plan.uploads.folder] if plan.uploads else [],
         "output": [plan.output.csv, plan.output.jsonl] if plan.output else [],
     }
+    used = [(section, path.resolve()) for section, paths in named.items() for path in paths if path]
     _refuse(
-        (job.places[section], f"{path.resolve()} is outside the folders for {section}", cap)
-        for section, cap in ceiling.folders.items()
-        for path in used[section]
-        if path and not any(path.resolve().is_relative_to(folder.resolve()) for folder in cap.value)
+        (job.places[section], f"{path} is outside the folders for {section}", cap)
+        for section, path in used
+        if (cap := ceiling.folders.get(section))
+        and not any(path.is_relative_to(folder.resolve()) for folder in cap.value)
     )
+    # With the vault and its key, or the record and its key, a job would be bound by nothing.
+    home = settings.home.resolve()
+    for section, path in used:
+        if path.is_relative_to(home) or (section == "uploads" and home.is_relative_to(path)):
+            raise JobError(
+                f"{job.places[section]}: `{section}` would reach Cordon's own files in {home}, which no job "
+                f"under a ceiling may ({ceiling.path}). Name a folder apart from it."
+            )
 
 
 def _refuse(excesses: Iterable[Excess]) -> None:

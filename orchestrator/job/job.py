@@ -112,7 +112,7 @@ class Job:
         ceilings = load_ceilings(settings)
         plan = self.under(ceilings, settings)._plan(settings, run_id, ceilings)
         for ceiling in ceilings:
-            check_folders(self, plan, ceiling)
+            check_folders(self, plan, ceiling, settings)
         return plan
 
     def _plan(self, settings: "Settings", run_id: str, ceilings: Sequence[Ceiling]) -> Plan:

@@ -94,6 +94,16 @@ def test_a_link_out_of_a_folder_is_seen_through(plan, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "lines",
+    ["uploads: {from: home}", "uploads: {from: .}", "downloads: {to: home/runs}", "output: {jsonl: home/a}"],
+)
+def test_no_ceiling_leaves_cordons_own_files_open(plan, tmp_path, lines):
+    plan(lines, "{}", home=tmp_path.parent / "elsewhere")
+    with pytest.raises(SetupError, match=r"job.yaml:2: .* Cordon's own files"):
+        plan(lines, "{}", home=tmp_path / "home")
+
+
+@pytest.mark.parametrize(
     ("lines", "settings"),
     [
         ("", {"resolve": "portal.example.com=127.0.0.1"}),
