@@ -23,6 +23,10 @@ x-cordon: &cordon
   environment:
     DEMO_PASSWORD: &demo-password norvik-demo-password
     ANTHROPIC_API_KEY:
+    CORDON_AUDIT_KEY:
+    CORDON_CEILING:  # A path in the container. If it is not mounted there, no job runs.
+    CORDON_OMIT:
+    CORDON_REDACT:
     CORDON_CONSOLE_TOKEN:
     CORDON_DEBIAN_MIRROR:
     CORDON_DATABASE_URL: ${CORDON_COMPOSE_DATABASE:-}
