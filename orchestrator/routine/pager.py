@@ -1,5 +1,7 @@
 """Turns the pages of a list. It ends only where the list does: a list cut short would be a wrong result."""
 
+from dataclasses import replace
+
 from orchestrator.browser.capture import Capture, Grid, Paging
 from orchestrator.browser.driver import Driver
 from orchestrator.browser.reading import NotFound
@@ -24,13 +26,18 @@ class Pager:
         earlier, self._rows[repr(step)] = self._rows.get(repr(step), ()), grid.rows
         return rows.without_earlier(grid, earlier)
 
-    def check_unshifted(self, step: Step, before: Grid, now: Grid) -> None:
-        """When rows leave a list, those of the next page move up, and turning the page would skip them."""
+    def note_change(self, step: Step, before: Grid, now: Grid) -> None:
+        """The work on the rows of `before` has changed the list. They must not pass for new ones."""
         seen = self._rows[repr(step)]
-        if any(rows.find_again(before, n, now) is None for n in range(len(before.rows))) and (
-            len(now.rows) >= len(seen) or now.rows[-1:] not in [(), *((row,) for row in seen)]
-        ):
-            raise ActionError("Rows left the list and others moved up, so turning the page would skip some.")
+        whole = replace(before, rows=seen)  # Of a list that grows, `before` is only the end.
+        if any(rows.find_again(whole, n, now) is None for n in range(len(seen))):
+            if len(before.rows) < len(seen):
+                raise ActionError("The list had grown, and has lost rows again, so some could come twice.")
+            if len(now.rows) >= len(seen) or now.rows[-1:] not in [(), *((row,) for row in seen)]:
+                raise ActionError(
+                    "Rows left the list and others moved up, so turning the page would skip some."
+                )
+        self._rows = {key: now.rows if earlier == seen else earlier for key, earlier in self._rows.items()}
 
     async def way_on(self, target: Target, *, until_disabled: bool) -> str | None:
         """The ref of the control that leads to the next page, or None on the last."""

@@ -189,8 +189,8 @@ class StepRunner:
                 scope.result[step.name].append(inner.contract.assemble(inner.result))
             if not await self._capture.is_fresh(turn.now.ref):
                 await self._acts.return_to(tab, turn.url)
-        if scope.pager and indexes and not await self._capture.is_fresh(grid.refs[indexes[-1]]):
-            scope.pager.check_unshifted(step, grid, await self._capture.table(step.target))
+        if scope.pager and not all([await self._capture.is_fresh(grid.refs[index]) for index in indexes]):
+            scope.pager.note_change(step, grid, await self._capture.table(step.target))
 
     async def _pages(self, step: steps.Pages, scope: _Scope) -> None:
         pager = Pager(self._driver, self._capture)

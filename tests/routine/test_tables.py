@@ -120,6 +120,29 @@ async def test_a_list_that_grows_in_place_gives_each_row_once(bench):
     assert await bench.follow(table(1) + f'<a href=# onclick="{grow}">Next</a>', PAGED) == {"rows": [1, 2]}
 
 
+async def test_rows_that_were_worked_on_do_not_come_again_when_the_list_grows(bench):
+    do = "<button onclick=did(this.parentNode.parentNode.cells)>Do</button>"
+    script = f"""<script>
+    const did = (cells) => (cells[1].append('!'), fetch('/did/' + cells[0].innerText));
+    const grow = () => document.querySelector('table').insertRow().innerHTML = '<td>c<td><td>{do}';
+    </script>"""
+    html = table(f"a||{do}", f"b||{do}", header="N|S|B")
+    steps = "\n- {pages: {link: Next}, do: [{each: {table: Items}, do: [{click: {button: Do}}]}]}"
+    await bench.follow(f"{script}{html}<a href=# onclick=grow();this.remove()>Next</a>", steps)
+    assert [r.path for r in bench.site.requests if "did" in r.path] == ["/did/a", "/did/b", "/did/c"]
+
+
+async def test_a_list_that_shrinks_back_after_a_row_is_not_worked_through_again(bench):
+    bench.site.page("/item/*", "Item")
+    row = "<td>b<td><a href=/item/b>Open</a>"
+    grow = f"document.querySelector('table').insertRow().innerHTML = '{row}'; return false"
+    html = table("a|<a href=/item/a>Open</a>", header="N|L") + f'<a href=# onclick="{grow}">Next</a>'
+    steps = "\n- {pages: {link: Next}, do: [{each: {table: Items}, do: [{click: {link: Open}}]}]}"
+    with pytest.raises(ActionError, match="could come twice"):
+        await bench.follow(html, steps)
+    assert [r.path for r in bench.site.requests if "item" in r.path] == ["/item/a", "/item/b"]
+
+
 async def test_two_steps_on_one_line_each_get_the_new_rows(bench):
     grow = "document.querySelector('table').insertRow().insertCell().append(2); this.remove()"
     steps = "\n- {pages: {link: Next}, do: [{table: {table: N}, as: a}, {table: {table: N}, as: b}]}"
