@@ -69,14 +69,23 @@ async def test_a_rejection_calls_off_the_runs_that_have_not_tried_yet(
         )
         for first in ([{"goto": "/slow"}], [])
     )
+    may_answer = threading.Event()
+    site.page("/cart", "<form method=post action=/order><button>Order</button></form>")
+    site.route("POST /order")(lambda _: may_answer.wait(100) and "Thanks")
+    access = {"access": "write", "allow": [{"request": "POST /order", "fields": "any"}]}
+    steps = [{"goto": "/cart"}, {"click": {"button": "Order"}}]
+    writer = make_job({"sites": {site.origin: access}, "credentials": ["shop"], "steps": steps})
     [login] = demand_of(quick, settings).logins
     Seats(store, "worker").mark("batch", [login.version], Kind.ACCEPTED, "an earlier run")
 
     waiting = asyncio.create_task(attempts.see_through(work("slow"), slow))
-    await asyncio.to_thread(is_waiting.wait, 100)
+    writing = asyncio.create_task(attempts.see_through(work("writer"), writer))
+    await asyncio.to_thread(until, lambda: is_waiting.is_set() and site.writes)
     rejected = await attempts.see_through(work("quick"), quick)
+    may_answer.set()
+    assert (await writing)["status"] == "succeeded"
     assert f"in run {rejected['run_id']}" in (await waiting)["reason"]
-    assert len(site.writes) == 1
+    assert [request.path for request in site.writes] == ["/order", "/login"]
 
 
 async def test_a_fault_in_cordon_is_a_failed_run_whose_reason_is_redacted(attempts, make_job, monkeypatch):
