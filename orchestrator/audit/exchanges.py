@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from http import HTTPStatus
+from types import UnionType
 from typing import Any
 
 from orchestrator.audit.log import Event
@@ -19,6 +20,12 @@ _LONGEST_CALL = 300
 _OF_REQUEST = ("time", "run_id", "seq", "request_id", "method", "url", "decision", "reason")
 _OPTIONAL = ("cause", "rule", "destination", "suggested_read")
 _OF_RESPONSE = ("status", "error", "address", "proxy", "content_type")
+_JOINED = frozenset({"run_started", "request", "response", "transfer", "approval", "write"})
+_TYPES: dict[str, type | UnionType] = {
+    **dict.fromkeys(("job", "run_id", "request_id", "decision"), str),
+    **dict.fromkeys(("method", "url", "reason", "approver", "error", "address", "content_type"), str | None),
+    **dict.fromkeys(("seq", "size", "status"), int | None),
+}
 _NO_URL = Url("", "", "", 0, "", "")
 
 
@@ -135,6 +142,8 @@ class Joiner:
 
     def _take(self, event: Event) -> Exchange | None:
         kind = event["event"]
+        if kind in _JOINED:
+            _check(event)
         if kind == "request":
             exchange = self._open[event["request_id"]] = Exchange(
                 *[event[name] for name in _OF_REQUEST], *map(event.get, _OPTIONAL)
@@ -166,6 +175,16 @@ def describe_call(event: Event) -> str:
         case {"person": person}:
             return f"{person} took the browser"
     return str(event.get("action") or event["tool"])
+
+
+def _check(event: Event) -> None:
+    """An edited log may hold anything. Raises `TypeError` or `ValueError`."""
+    datetime.fromisoformat(event["time"])
+    for name, value in event.items():
+        if name in _TYPES and not isinstance(value, _TYPES[name]):
+            raise TypeError(name)
+    if not all(isinstance(name, str) and isinstance(value, str) for name, value in event.get("fields", ())):
+        raise TypeError("fields")
 
 
 def _update(exchange: Exchange, kind: str, event: Event) -> None:

@@ -203,3 +203,21 @@ def test_a_damaged_log_holds_up_no_other_run_and_goes_out_once_restored(archive,
     log.write_bytes(original)
     done = command(archive.home, "audit", *with_cursor)
     assert [each["run_id"] for each in objects(done.stdout_bytes)] == [runs[0].id]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b'"time":"2', b'"time":"x'),
+        (b'"url":"https://portal.example.com/"', b'"url":5'),
+        (b'[["part","X-42"]]', b"[3]"),
+        (b'"status":303', b'"status":"x"'),
+    ],
+)
+def test_a_value_of_the_wrong_type_is_named_as_damage(archive, old, new):
+    run = FakeRun(archive)
+    run.write("https://portal.example.com/")
+    run.seal().log.path.write_bytes(run.log.path.read_bytes().replace(old, new))
+    done = command(archive.home, "audit", "export", "--format", "ocsf")
+    assert (done.exit_code, f"of run {run.id} is damaged" in done.stderr) == (2, True)
+    assert "The record was altered" in command(archive.home, "audit", "report").stdout
