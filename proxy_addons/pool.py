@@ -1,4 +1,4 @@
-"""Keeps connections to an HTTP/1.1 site alive while the browser speaks HTTP/2. This uses mitmproxy's internals.
+"""Reuses connections to an HTTP/1.1 site while the browser speaks HTTP/2. This uses mitmproxy's internals.
 
 mitmproxy would dial and shake hands again for every request.
 """
