@@ -49,7 +49,7 @@ def capped(job: "Job", ceiling: Ceiling, settings: "Settings") -> "Job":
     return _with_actions(job, ceiling.actions.value) if ceiling.actions else job
 
 
-def check_folders(job: "Job", plan: Plan, ceiling: Ceiling, settings: "Settings") -> None:
+def check_folders(job: "Job", plan: Plan, ceilings: Iterable[Ceiling], settings: "Settings") -> None:
     """A folder can depend on the inputs, so this is known only for a run."""
     named: dict[str, list[Path | None]] = {
         "downloads": [plan.downloads.to] if plan.downloads else [],
@@ -59,6 +59,7 @@ def check_folders(job: "Job", plan: Plan, ceiling: Ceiling, settings: "Settings"
     used = [(section, path.resolve()) for section, paths in named.items() for path in paths if path]
     _refuse(
         (job.places[section], f"{path} is outside the folders for {section}", cap)
+        for ceiling in ceilings
         for section, path in used
         if (cap := ceiling.folders.get(section))
         and not any(path.is_relative_to(folder.resolve()) for folder in cap.value)
@@ -69,7 +70,7 @@ def check_folders(job: "Job", plan: Plan, ceiling: Ceiling, settings: "Settings"
         if path.is_relative_to(home) or (section == "uploads" and home.is_relative_to(path)):
             raise JobError(
                 f"{job.places[section]}: `{section}` would reach Cordon's own files in {home}, which no job "
-                f"under a ceiling may ({ceiling.path}). Name a folder apart from it."
+                "may. Name a folder apart from it."
             )
 
 

@@ -111,8 +111,7 @@ class Job:
         """Every run begins here, so this is where the operator's ceilings hold."""
         ceilings = load_ceilings(settings)
         plan = self.under(ceilings, settings)._plan(settings, run_id, ceilings)
-        for ceiling in ceilings:
-            check_folders(self, plan, ceiling, settings)
+        check_folders(self, plan, ceilings, settings)
         return plan
 
     def _plan(self, settings: "Settings", run_id: str, ceilings: Sequence[Ceiling]) -> Plan:

@@ -37,7 +37,7 @@ def plan(tmp_path):
         (tmp_path / "ceiling.yaml").write_text(text)
         sites = "" if "sites:" in lines else "\nsites: {portal.example.com: write}"
         job = Job.parse(f"task: Look.\n{lines}{sites}", tmp_path / "job.yaml", inputs)
-        return job.plan(load_settings(ceiling=tmp_path / "ceiling.yaml", **settings), "run")
+        return job.plan(load_settings(**{"ceiling": tmp_path / "ceiling.yaml", **settings}), "run")
 
     return make
 
@@ -97,10 +97,12 @@ def test_a_link_out_of_a_folder_is_seen_through(plan, tmp_path):
     "lines",
     ["uploads: {from: home}", "uploads: {from: .}", "downloads: {to: home/runs}", "output: {jsonl: home/a}"],
 )
-def test_no_ceiling_leaves_cordons_own_files_open(plan, tmp_path, lines):
+def test_cordons_own_files_are_closed_with_or_without_a_ceiling(plan, tmp_path, lines):
     plan(lines, "{}", home=tmp_path.parent / "elsewhere")
     with pytest.raises(SetupError, match=r"job.yaml:2: .* Cordon's own files"):
         plan(lines, "{}", home=tmp_path / "home")
+    with pytest.raises(SetupError, match="Cordon's own files"):
+        plan(lines, home=tmp_path / "home", ceiling=None)
 
 
 @pytest.mark.parametrize(
