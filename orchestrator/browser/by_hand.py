@@ -1,10 +1,12 @@
 """A person's mouse and keys, passed on to the active tab."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
+from urllib.parse import unquote
 
 from playwright.async_api import Error as PlaywrightError
 from pydantic import BaseModel, Field
@@ -17,6 +19,8 @@ MAX_PASTE = 10_000  # characters
 _PAGE_ANSWER = 5.0  # Seconds. A page whose form is held answers nothing.
 _INPUT_LIMIT = 20.0
 _LEAVES_THE_FIELD = ("Enter", "Tab")
+_SCHEME_AND_HOST = re.compile(r"^(?:\w+://)?[^/?#]*")
+_ORDINARY = re.compile(r".{,3}|[A-Za-z][a-z_.-]{,18}")
 
 type _Pixels = Annotated[float, Field(ge=-100_000, le=100_000)]
 
@@ -65,6 +69,12 @@ class Press:
     submits_to: str | None = None
     signs_in: bool = False  # The form has a password or a one-time code that the person typed.
     options: list[dict[str, Any]] = field(default_factory=list)  # Of the select list that it opens.
+
+
+def telling_parts(address: str) -> set[str]:
+    """Those that may be a secret, as in a sign-in link. Masking "orders" too would blind the agent."""
+    parts = re.split(r"[/?#&=;]", _SCHEME_AND_HOST.sub("", address.strip()))
+    return {form for part in parts if not _ORDINARY.fullmatch(part) for form in (part, unquote(part))}
 
 
 class ByHand:
@@ -163,6 +173,8 @@ class ByHand:
         elif to == "back":
             await tab.page.go_back(wait_until="commit")
         else:
+            for part in telling_parts(to):
+                self._on_typed(part, False)
             try:
                 url = vet_address(to, tab.address, self._stage.surroundings)
             except ActionError as error:

@@ -96,7 +96,9 @@ async def cancel_run(run: str, backend: Back, caller: Caller) -> None:
     if live := backend.live.find(run):
         live.session.ending.end(RunEnded(f"The run was cancelled by {caller.name}.", Status.CANCELLED))
     elif pending := backend.requests and backend.requests.pending.get(run):
-        pending[1].cancel()
+        _, task = pending
+        if not task.cancelling():  # A second time would cut short the closing of its browser and record.
+            task.cancel()
     else:
         details = await run_in_threadpool(backend.runs.find, run)
         if not details.is_open:

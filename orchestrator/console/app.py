@@ -43,6 +43,9 @@ def _explain(request: Request, error: Exception) -> Response:
             status, detail = int(error.status), error.detail
         case HTTPException():
             status, detail = error.status_code, error.detail
+        case RequestValidationError() if is_page(request):
+            status = HTTPStatus.UNPROCESSABLE_ENTITY
+            detail = f"This page does not know the value of `{error.errors()[0]['loc'][1]}` in its address."
         case RequestValidationError():
             problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}." for one in error.errors()[:5])
             status, detail = HTTPStatus.UNPROCESSABLE_ENTITY, " ".join(problems)
@@ -50,5 +53,7 @@ def _explain(request: Request, error: Exception) -> Response:
             status = HTTPStatus.CONFLICT if isinstance(error, NotYours) else HTTPStatus.SERVICE_UNAVAILABLE
             detail = str(error)
     if is_page(request):
-        return render(request, "error", status, title=HTTPStatus(status).phrase, detail=detail)
+        detail = "There is no such page." if isinstance(error, HTTPException) else detail
+        title = "Not found" if status == HTTPStatus.NOT_FOUND else "This page can't be shown"
+        return render(request, "error", status, title=title, detail=detail)
     return JSONResponse({"detail": detail}, status)

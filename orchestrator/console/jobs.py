@@ -13,7 +13,7 @@ from orchestrator.fleet.folder import Folder, JobFile
 from orchestrator.job import Job
 from orchestrator.job.values import as_text
 from orchestrator.settings import Settings
-from orchestrator.text import shorten
+from orchestrator.text import printable, shorten
 
 _TIMES_SHOWN = 3
 
@@ -52,7 +52,8 @@ class Jobs:
         ]
         if not found:
             raise Refused(
-                HTTPStatus.NOT_FOUND, f"There is no job '{shorten(name, 100)}'. /api/jobs lists them."
+                HTTPStatus.NOT_FOUND,
+                f"There is no job '{printable(shorten(name, 100))}'. /api/jobs lists them.",
             )
         if len(found) > 1:
             raise Refused(

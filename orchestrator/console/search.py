@@ -6,13 +6,15 @@ from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from typing import Any, Literal
 
+import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from orchestrator.audit.exchanges import Exchange
 from orchestrator.audit.query import Host, Query, parse_period
 from orchestrator.console.access import Refused
 from orchestrator.console.runs import Runs
-from orchestrator.store import Run, Store
+from orchestrator.errors import SetupError
+from orchestrator.store import Store, tables
 from orchestrator.text import shorten
 
 PAGE = 100
@@ -38,32 +40,47 @@ class Filters(BaseModel):
 class Found(BaseModel):
     requests: list[dict[str, Any]] = Field(description="As `cordon audit show --json` prints them.")
     more: str | None = Field(default=None, description="Set if older runs are still to be searched.")
+    problems: list[str] = Field(default=[], description="About the logs that could not be read.")
 
 
 def search(filters: Filters, store: Store, runs: Runs) -> Found:
     query, text = _query(filters), filters.text.strip().casefold()
     first, _, seq = filters.before.rpartition(":")
     until = runs.stored(first).started_at + timedelta(microseconds=1) if first else query.until
-    found: list[dict[str, Any]] = []
+    found = Found(requests=[])
     deadline = time.monotonic() + PATIENCE
-    for run in _runs_before(until, store):
-        if query.since and run.ended_at and run.ended_at < query.since:
-            continue
+    for run in _runs_between(query.since, until, store):
         folder = query.covers_job(run.job) and runs.folder(run.id)
-        for exchange in reversed(list(query.search([folder] if folder else []))):
+        try:
+            exchanges = list(query.search([folder] if folder else []))
+        except SetupError as error:
+            found.problems.append(str(error))
+            exchanges = []
+        for exchange in reversed(exchanges):
             if (run.id != first or exchange.seq < int(seq)) and _mentions(exchange, text):
-                found.append(exchange.as_json())
-                if len(found) == PAGE:
-                    return Found(requests=found, more=exchange.id)
+                found.requests.append(exchange.as_json())
+                if len(found.requests) == PAGE:
+                    found.more = exchange.id
+                    return found
         if time.monotonic() > deadline:
-            return Found(requests=found, more=f"{run.id}:0")
-    return Found(requests=found)
+            found.more = f"{run.id}:0"
+            break
+    return found
 
 
-def _runs_before(moment: datetime | None, store: Store) -> Iterator[Run]:
-    while some := store.recent_runs(_RUNS_AT_ONCE, before=moment):
+def _runs_between(since: datetime | None, until: datetime | None, store: Store) -> Iterator[Any]:
+    """The id and job of each that was going on at some time in between."""
+    run = tables.runs.c
+    newest = sa.select(run.id, run.job, run.started_at).order_by(run.started_at.desc()).limit(_RUNS_AT_ONCE)
+    if since:
+        newest = newest.where(run.ended_at.is_(None) | (run.ended_at >= since))
+    while True:
+        with store.transaction(SetupError) as db:
+            some = db.execute(newest.where(run.started_at < until) if until else newest).all()
+        if not some:
+            return
         yield from some
-        moment = some[-1].started_at
+        until = some[-1].started_at
 
 
 def _mentions(exchange: Exchange, text: str) -> bool:

@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 import uvicorn
 
@@ -52,6 +51,7 @@ class Console:
                 "as `openssl rand -hex 16` prints."
             )
         self.token = token or new_token()
+        self._has_lasting_token = bool(token)
         self.live = LiveRuns()
         self._settings = settings
         public, tokens = place.url and _parse(place.url), Tokens(settings)
@@ -66,7 +66,8 @@ class Console:
 
     @property
     def link(self) -> str:
-        return f"{self.url}{SIGN_IN}?token={quote(self.token)}"
+        """It ends up in logs, so it holds only a token that dies with this process."""
+        return f"{self.url}{SIGN_IN}" + ("" if self._has_lasting_token else f"?token={self.token}")
 
     @contextlib.asynccontextmanager
     async def serving(

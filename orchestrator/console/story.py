@@ -8,6 +8,7 @@ from pathlib import Path
 
 from orchestrator.audit import AUDIT_FILE, read_audit_log
 from orchestrator.audit.archive import screenshots
+from orchestrator.errors import SetupError
 from orchestrator.session.narration import Narrator
 
 MAX_LINES = 1000
@@ -29,11 +30,15 @@ class Story:
     lines: list[Line] = field(default_factory=list)  # The last of them, if there are too many.
     blocked: list[Line] = field(default_factory=list)
     left_out: int = 0
+    problem: str | None = None  # Why the log can't be read.
 
 
 def story_of(folder: Path | None) -> Story:
     log = folder and folder / AUDIT_FILE
-    return _story(log.parent, log.stat().st_size) if log and log.is_file() else Story()
+    try:
+        return _story(log.parent, log.stat().st_size) if log and log.is_file() else Story()
+    except SetupError as error:
+        return Story(problem=str(error))
 
 
 def pictures_of(story: Story, folder: Path) -> dict[int, str]:

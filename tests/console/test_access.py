@@ -1,4 +1,5 @@
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,6 +9,7 @@ from websockets.sync.client import connect
 from orchestrator.console.tokens import Tokens
 from orchestrator.errors import SetupError
 from tests.support.console import Api
+from tests.support.fleet import Machine
 
 ELSEWHERE = "http://127.0.0.1:9"  # Only ever a header's value.
 
@@ -100,6 +102,15 @@ def test_with_no_token_there_is_only_health_and_the_way_in(served):
         assert served.nobody.get(path).headers["location"] == "/sign-in"
     assert served.nobody.get("/sign-in?token=wrong").status_code == 401
     assert "default-src 'none'" in served.nobody.get("/sign-in").headers["content-security-policy"]
+
+
+def test_a_fixed_token_works_and_stays_out_of_the_log(sandbox_image, tmp_path):
+    token = "a-token-that-outlives-the-process"
+    with Machine(tmp_path, CORDON_CONSOLE_TOKEN=token) as machine:
+        process = machine.start("serve", "--port", "0")
+        process.says("/sign-in")
+        assert Api(re.search(r"(http://\S+)/sign-in", process.log)[1], token).read("/api/runs") == []
+        assert token not in process.log
 
 
 def test_a_token_is_kept_only_as_its_hash(served):

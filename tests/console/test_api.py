@@ -1,8 +1,15 @@
+import asyncio
 import contextlib
+import json
+from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from orchestrator.audit import AUDIT_FILE
+from orchestrator.console.api import cancel_run
+from orchestrator.console.live import LiveRuns
+from orchestrator.console.tokens import Person
 from orchestrator.store import Store
 from tests.support.web import Reply
 
@@ -53,6 +60,15 @@ def test_a_download_is_served_as_a_file_and_the_audit_comes_in_pages(served):
     second = ada.read("/api/audit", text="/many/", before=first["more"])
     urls = [request["url"] for request in first["requests"] + second["requests"]]
     assert sorted(urls) == sorted(shop.url(f"/many/{n}") for n in range(110))
+    assert ada.read("/api/audit", text="/many/", since="1d")["requests"] == first["requests"]
+
+    log = served.machine.settings.home / "runs" / run / AUDIT_FILE
+    with log.open("a") as file:
+        file.write("damage\n")
+    for path in ("/audit", f"/runs/{run}"):
+        assert "is damaged" in ada.get(path).raise_for_status().text
+    assert not ada.read("/api/audit", since="2999-01")["problems"]
+    log.write_text(log.read_text().removesuffix("damage\n"))
 
 
 def test_a_run_on_another_worker_can_be_cancelled_but_not_taken_over(served, tmp_path):
@@ -70,6 +86,8 @@ def test_a_run_on_another_worker_can_be_cancelled_but_not_taken_over(served, tmp
         ("POST /api/runs", {"job": "../demo"}, 404, "There is no job"),
         ("POST /api/runs", {"job": "demo", "inputs": {"quantitty": 1}}, 422, "quantity"),
         ("POST /api/runs", {"job": "demo", "inputs": {"part": " "}}, 422, "is empty"),
+        ("POST /api/runs", {"job": "\ud800"}, 404, "There is no job"),
+        ("POST /api/runs", {"job": "demo", "inputs": {"part": "\ud800"}}, 422, "part"),
         ("POST /api/runs", {"job": "demo", "dryrun": True}, 422, "dryrun"),
         ("POST /api/runs", {"job": "x" * 1_000_000}, 413, "is over"),
         ("POST /api/approvals/nothing", {"decision": "approve"}, 404, "no longer waiting"),
@@ -79,6 +97,31 @@ def test_a_run_on_another_worker_can_be_cancelled_but_not_taken_over(served, tmp
     ],
 )
 def test_bad_input_is_explained(served, request_line, body, status, says):
-    response = served.ada.request(*request_line.split(), json=body)
+    headers = {"Content-Type": "application/json"}
+    response = served.ada.request(*request_line.split(), content=body and json.dumps(body), headers=headers)
     assert response.status_code == status
     assert says in response.json()["detail"]
+
+
+def test_a_bad_address_gets_a_page_in_plain_words(served):
+    for path, status, says in [("/runs?status=x", 422, "<code>status</code>"), ("/x", 404, "no such page")]:
+        response = served.ada.get(path)
+        assert response.status_code == status
+        assert says in response.text
+
+
+async def test_cancelling_twice_lets_a_run_finish_closing():
+    async def close_slowly():
+        try:
+            await asyncio.Event().wait()
+        except asyncio.CancelledError:
+            await may_close.wait()
+            return "closed"
+
+    may_close, task = asyncio.Event(), asyncio.create_task(close_slowly())
+    backend = SimpleNamespace(live=LiveRuns(), requests=SimpleNamespace(pending={"work": (None, task)}))
+    for _ in range(2):
+        await asyncio.sleep(0)
+        await cancel_run("work", backend, Person("ada", ""))
+    may_close.set()
+    assert await task == "closed"

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.approval.approval import Answer
+from orchestrator.audit import AUDIT_FILE
 from orchestrator.browser.by_hand import Go, Key, Mouse, Text
 from orchestrator.console.live import LiveRuns
 from orchestrator.session.run import Run
@@ -139,6 +140,23 @@ async def test_the_pages_scripts_get_no_free_pass_and_the_agent_waits(site, sett
     assert not other.connections
     assert "a person has used the page" in seen[0]
     assert "/agent" not in [request.path for request in site.requests]
+
+
+async def test_a_sign_in_link_that_a_person_enters_stays_off_the_record(site, settings, make_job):
+    link = site.page("/magic/Zk3-p9Qw", "Welcome")
+    job = make_job({"sites": {site.origin: "read"}, "steps": [{"expect": {"text": "Welcome"}}]})
+    run = Run(job, RunOptions(settings, attend=LiveRuns().attend))
+    helm = run.session.helm
+    helm.first_holder = "ada"
+    running = asyncio.create_task(run.execute())
+    await until(lambda: helm.holder)
+    await helm.give("ada", Go(type="go", to=link))
+    await helm.hand_back("ada")
+
+    assert (await running).status == "succeeded"
+    log = (run.session.run_dir / AUDIT_FILE).read_text()
+    assert "/magic/[masked]" in log
+    assert "Zk3" not in log
 
 
 @given(st.text(string.ascii_letters + "äß@.+&/ ", min_size=4, max_size=30).map(lambda text: f"q{text}z"))

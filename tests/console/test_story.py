@@ -7,6 +7,7 @@ from playwright.async_api import expect
 from orchestrator.audit import read_audit_log
 
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>"
+GAP = "\n" * 30
 PLACED = """<style>body > * > * { position: absolute; left: 0; width: 400px; height: 100px }</style>
 <form method=post action=/save>
   <input name=note style="top: 0">
@@ -79,7 +80,7 @@ async def test_a_denied_order_never_reaches_the_portal_and_its_fields_stay_text(
     shop = served.shop
     shop.page(
         "/markup",
-        f'<form method=post action=/markup><input type=hidden name="{MARKUP}" value="{MARKUP}\u202e">'
+        f'<form method=post action=/markup><input type=hidden name="{MARKUP}" value="{MARKUP}\u202e{GAP}end">'
         "<button>Order</button></form>",
     )
     shop.route("POST /markup")(lambda _: "Ordered")
@@ -92,7 +93,9 @@ async def test_a_denied_order_never_reaches_the_portal_and_its_fields_stay_text(
         await page.goto("/approvals")
         await expect(page.get_by_role("img", name="The page when the run asked")).to_be_visible()
         if job == "markup":
-            await expect(page.locator(".ask dd")).to_have_text(f"{MARKUP}\\u202e")
+            value = page.locator(".ask dd")
+            await expect(value).to_have_text(f"{MARKUP}\\u202e{GAP}end")
+            assert await value.evaluate("value => value.scrollHeight <= value.clientHeight")
         await press(page, "Deny")
         await expect(page.get_by_text("Nothing is waiting")).to_be_visible()
         ended = served.ada.ended(run)
@@ -129,7 +132,8 @@ async def test_mouse_paste_and_select_lists_work_and_the_write_is_the_persons(pa
     await page.keyboard.type("Grüße x")
     await page.keyboard.press("Backspace")
     await page.evaluate(
-        "async () => { addEventListener('copy', (event) => { event.clipboardData.setData('text', 'pasted'); "
+        "async () => { addEventListener('copy', (event) => { "
+        "event.clipboardData.setData('text', 'pasted'.repeat(2000)); "
         "event.preventDefault() }); document.execCommand('copy') }"
     )
     await page.keyboard.press("Control+v")
@@ -141,7 +145,7 @@ async def test_mouse_paste_and_select_lists_work_and_the_write_is_the_persons(pa
 
     ended = served.ada.ended(run)
     assert [write.form for write in shop.writes if write.path == "/save"] == [
-        {"note": "Grüße pasted", "size": "l"}
+        {"note": "Grüße " + "pasted" * 2000, "size": "l"}
     ]
     assert (ended["status"], ended["writes"][0]["approver"]) == ("succeeded", "ada")
     assert ended["writes"][0]["fields"] == [["note", "[masked]"], ["size", "[masked]"]]

@@ -3,7 +3,7 @@
 import { refresh } from "./console.js";
 
 const MOVE_INTERVAL = 30;
-const MAX_PASTE = 10_000; // As in browser/by_hand.py.
+const PIECES = /.{1,10000}/gsu; // MAX_PASTE of browser/by_hand.py.
 const BUTTONS = ["left", "middle", "right"];
 const NO_KEYS = new Set(["Shift", "Control", "Alt", "AltGraph", "Meta", "CapsLock", "Dead", "Process", "Unidentified"]);
 
@@ -85,7 +85,7 @@ class LiveView {
   listenToKeys() {
     const flush = (event) => {
       if (event.isComposing || !this.keys.value) return;
-      this.send({ type: "text", text: this.keys.value.slice(0, MAX_PASTE) });
+      for (const text of this.keys.value.match(PIECES)) this.send({ type: "text", text });
       this.keys.value = "";
     };
     this.keys.addEventListener("input", flush);
