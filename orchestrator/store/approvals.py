@@ -114,13 +114,16 @@ class Approvals:
             return bool(db.execute(change, {"state": ApprovalState.USED, "used_by": run_id}).rowcount)
 
     def _decide(self, approval: LateApproval, state: ApprovalState, by: str, **changes: Any) -> None:
-        change = approvals.update().where(approvals.c.id == approval.id, approvals.c.state.in_(OPEN_STATES))
+        # Only from the state that this person saw, so that two who answer at once give one decision.
+        as_seen = approvals.c.state.in_(OPEN_STATES) & (approvals.c.state == approval.state)
+        change = approvals.update().where(approvals.c.id == approval.id, as_seen)
         with self._store.transaction(SetupError) as db:
-            if not db.execute(change, {"state": state, "decided_by": by, **changes}).rowcount:
-                raise SetupError(
-                    f"The write of run {approval.id} is no longer waiting: it was {approval.state}. "
-                    "`cordon approvals` lists those that are."
-                )
+            is_decided = db.execute(change, {"state": state, "decided_by": by, **changes}).rowcount
+        if not is_decided:
+            raise SetupError(
+                f"The write of run {approval.id} is not waiting: it was {self.find(approval.id).state}. "
+                "`cordon approvals` lists those that are."
+            )
 
     def _select(self, condition: sa.ColumnElement[bool]) -> list[LateApproval]:
         columns = [column for column in approvals.c if column.name != "item"]

@@ -106,3 +106,12 @@ def test_pruning_forgets_no_key_and_keeps_what_a_person_will_need(store, databas
     assert prune("0.001s") == {"lost", "asking", "going"}
     assert {run.key for run in store.recent_runs(9)} == {"R-1", "R-2", "R-3", "R-4"}
     assert begin(store, "rerun", "R-1").status is Status.SKIPPED
+
+
+def test_two_people_who_answer_at_once_give_one_decision(store):
+    begin(store, "asked", key="R-1")
+    book, seen_by_both = Approvals(store), ask(store, "asked")
+    book.approve(seen_by_both, [], by="ada")
+    with pytest.raises(SetupError, match="it was approved"):
+        book.deny(seen_by_both, by="bob")
+    assert book.find("asked").decided_by == "ada"
