@@ -1,7 +1,7 @@
 ARG BASE=debian:trixie-slim
 FROM ${BASE}
 
-# Cordon adds `apt/` to the build context: Debian's sources, security suite included, and any private CA.
+# Cordon adds `apt/` to the build context: the operator's mirror and its CA, if there is one.
 COPY apt/ /tmp/apt/
 RUN export APT_CONFIG=/tmp/apt/apt.conf DEBIAN_FRONTEND=noninteractive \
     && apt-get update \
@@ -9,7 +9,6 @@ RUN export APT_CONFIG=/tmp/apt/apt.conf DEBIAN_FRONTEND=noninteractive \
     && apt-get install --yes --no-install-recommends \
         chromium-headless-shell python3 fontconfig tzdata \
         fonts-liberation fonts-dejavu-core fonts-noto-core fonts-noto-cjk fonts-noto-color-emoji \
-    && fc-cache --system-only \
     && rm -rf /tmp/apt /var/lib/apt/lists/* /var/cache/apt /usr/share/doc \
     && find / -xdev -perm /6000 -type f -exec chmod a-s {} +
 

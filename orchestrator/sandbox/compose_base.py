@@ -16,16 +16,15 @@ _DOCKERFILE = f"""\
 ARG BASE
 FROM $BASE
 COPY host.crt {_AUTHORITIES}
-COPY sources.list /etc/apt/
-RUN rm -f /etc/apt/sources.list.d/debian.sources \\
-    && echo 'Acquire::https::CaInfo "{_AUTHORITIES}";' > /etc/apt/apt.conf.d/50host
+RUN echo 'Acquire::https::CaInfo "{_AUTHORITIES}";' > /etc/apt/apt.conf.d/50host
 """
+_USE_MIRROR = "COPY sources.list /etc/apt/\nRUN rm -f /etc/apt/sources.list.d/debian.sources\n"
 
 
 def build_compose_base(api: docker.APIClient, settings: Settings, progress: image.Progress) -> str:
     bundles = filter(None, [ssl.get_default_verify_paths().cafile, settings.ca_file])
     files = {
-        "Dockerfile": _DOCKERFILE.encode(),
+        "Dockerfile": (_DOCKERFILE + (_USE_MIRROR if settings.debian_mirror else "")).encode(),
         "host.crt": b"\n".join(Path(bundle).read_bytes() for bundle in bundles),
         "sources.list": "\n".join([*debian.sources(settings), ""]).encode(),
     }

@@ -9,11 +9,12 @@ from orchestrator.settings import Settings
 
 SUITE = "trixie"
 KEYRING = "usr/share/keyrings/debian-archive-keyring.gpg"
-OFFICIAL_MIRROR = "http://deb.debian.org/debian"
 
 
 def sources(settings: Settings) -> list[str]:
-    mirror = (settings.debian_mirror or OFFICIAL_MIRROR).rstrip("/")
+    """The operator's mirror. With none, Debian's image and mmdebstrap both list the same three suites."""
+    if not (mirror := (settings.debian_mirror or "").rstrip("/")):
+        return []
     return [
         f"deb {mirror} {SUITE} main",
         f"deb {mirror} {SUITE}-updates main",

@@ -124,8 +124,10 @@ def build(
 
 
 def _files(settings: Settings) -> dict[str, bytes]:
-    apt_settings = 'Dir::Etc::SourceList "/tmp/apt/sources.list";\nDir::Etc::SourceParts "-";\n'
-    files = {**_sources(), "apt/sources.list": "\n".join([*debian.sources(settings), ""]).encode()}
+    files, apt_settings = dict(_sources()), ""
+    if sources := debian.sources(settings):
+        files["apt/sources.list"] = "\n".join([*sources, ""]).encode()
+        apt_settings += 'Dir::Etc::SourceList "/tmp/apt/sources.list";\nDir::Etc::SourceParts "-";\n'
     if (settings.debian_mirror or "").startswith("https:"):
         # Debian's slim image trusts no CA at all.
         files["apt/ca.pem"] = (settings.ca_file or Path(certifi.where())).read_bytes()
