@@ -5,6 +5,7 @@ module uses its internals. No other module does.
 """
 
 import asyncio
+import logging
 
 from playwright._impl import _driver, transport
 from playwright._impl.out_of_process import PlaywrightClient
@@ -30,6 +31,7 @@ def shared_playwright() -> asyncio.Future[Playwright]:
 async def _keep(started: asyncio.Future[Playwright]) -> None:
     client = PlaywrightClient()
     client._transport.connect = lambda: _spawn(client._transport)  # type: ignore[method-assign]
+    client._connection._on_event_listener_error = _log_listener_error  # type: ignore[method-assign]
     try:
         started.set_result(Playwright(await client._playwright))
         await client._transport._proc.wait()
@@ -41,6 +43,11 @@ async def _keep(started: asyncio.Future[Playwright]) -> None:
         if process and process.returncode is None:
             process.kill()
             await process.wait()
+
+
+def _log_listener_error(error: BaseException) -> None:
+    """Playwright trips over a browser that closes as it connects, and would fail another run's next call."""
+    logging.getLogger("cordon").debug("A Playwright listener raised", exc_info=error)
 
 
 async def _spawn(pipe: transport.PipeTransport) -> None:
