@@ -47,8 +47,10 @@ def test_a_spreadsheets_orders_arrive_once_and_are_reported(machine, portal, sit
         0,
         ["skipped"] * 2,
     )
+    portal.orders.sort(key=lambda order: order.requisition)  # The rows ran side by side.
     assert orders_of(portal) == order_rows(2)
-    for row, run, order in zip(machine.read_report(), first.rows, portal.orders, strict=True):
+    runs = sorted(first.rows, key=lambda run: run["inputs"]["requisition"])
+    for row, run, order in zip(machine.read_report(), runs, portal.orders, strict=True):
         assert (row["requisition"], row["order_id"]) == (order.requisition, order.number)
         assert run["run_id"] in row["reason"]
     assert [request.json["title"] for request in site.writes] == ["Cordon: reorder: 2 succeeded"]

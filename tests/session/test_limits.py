@@ -29,7 +29,9 @@ async def test_time_ends_the_run(site, settings, make_job):
     assert (outcome.status, "`limits.time`" in outcome.reason) == ("failed", True)
 
 
-async def test_the_models_word_does_not_pass_verify(site, settings, make_job):
+async def test_the_models_word_does_not_pass_verify(site, settings, make_job, monkeypatch):
+    monkeypatch.setattr("orchestrator.browser.driver.ACTION_PATIENCE", 0)
+
     def boaster(model):
         yield browser("get_page_text")
         while True:

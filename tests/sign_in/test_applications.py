@@ -9,7 +9,7 @@ SIGNED_IN = {
     "django_admin": "Site administration",
     "dokuwiki": "Logged in as",
     "roundcube": "Inbox",
-    "jupyterlab": "notes.txt",
+    "jupyterlab": "Tabs",
 }
 
 

@@ -3,7 +3,7 @@
 import re
 import time
 
-import httpx
+import httpx2
 
 from orchestrator.session.playwright_process import shared_playwright
 from tests.support.apps import ensure_packages
@@ -17,7 +17,7 @@ def link_of(process):
     return re.search(r"(http://\S+)/sign-in\?token=(\S+)", process.log)
 
 
-class Api(httpx.Client):
+class Api(httpx2.Client):
     def __init__(self, url, token):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         super().__init__(base_url=url, headers=headers, timeout=PATIENCE + 10, trust_env=False)
