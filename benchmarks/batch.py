@@ -33,7 +33,7 @@ from tests.support.web import Website
 
 ORDERS = 48
 QUEUED_ROWS = 10_000
-RUNS_A_ROUND = 200
+LONG_BATCH = 1000
 MOST_SECONDS_TO_QUEUE = 10
 MOST_GROWTH = 1.1
 
@@ -175,7 +175,7 @@ async def _queueing(bench: Bench, job: Job) -> tuple[Table, float]:
 
 
 async def _long_batch(bench: Bench, job: Job) -> tuple[Table, float]:
-    runs = RUNS_A_ROUND * bench.rounds
+    runs = LONG_BATCH
     items = prepare([job], _rows_file(bench, [{"row": row} for row in range(runs)]), {}, bench.settings)
     sizes = {}
     async for ended in _run_batch(bench, items):

@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
+import itertools
 import secrets
-import socket
 import sys
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
@@ -17,6 +17,7 @@ from orchestrator.sandbox.image import image_name
 from orchestrator.sandbox.programs import shared_programs
 
 _DEVTOOLS_PORT = 9222
+_PROXY_PORTS = itertools.count(21000)  # Below those that the kernel hands out, so none gets taken.
 _FORWARDER = Path(__file__).with_name("devtools_forwarder.py")
 _START_LIMIT = 60  # Seconds
 
@@ -49,8 +50,7 @@ class Sidecar:
 
     @contextlib.asynccontextmanager
     async def page(self) -> AsyncIterator[Page]:
-        with socket.create_server((self._gateway, 0)) as free:
-            port = free.getsockname()[1]
+        port = next(_PROXY_PORTS)
         async with contextlib.AsyncExitStack() as stack:
             proxy = await asyncio.create_subprocess_exec(
                 *(
