@@ -1,5 +1,6 @@
 """All that the driver needs from the run around it. It sees no container, gate process or model."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -25,15 +26,11 @@ class Files(Protocol):
 
     download_folder: str  # Where Chromium is to put downloads, each named by its GUID.
 
-    def fetch(self, guid: str, complete: "Signal") -> AsyncIterator[bytes]:
+    def fetch(self, guid: str, complete: asyncio.Event) -> AsyncIterator[bytes]:
         """A download's bytes as Chromium writes them, until `complete` is set and all are read."""
 
     async def put(self, path: Path) -> str:
         """Copy a file to the browser's disk under its own name, and return its path there."""
-
-
-class Signal(Protocol):
-    async def wait(self) -> object: ...
 
 
 class Surroundings(Protocol):

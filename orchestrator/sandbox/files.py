@@ -5,16 +5,11 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Protocol
 
 from orchestrator.errors import ActionError
 from sandbox_image import framing
 
 _MAX_PATH = 4096
-
-
-class Signal(Protocol):
-    async def wait(self) -> object: ...
 
 
 class WireFiles:
@@ -23,7 +18,7 @@ class WireFiles:
     def __init__(self, socket_path: Path) -> None:
         self._socket_path = socket_path
 
-    async def fetch(self, guid: str, complete: Signal) -> AsyncIterator[bytes]:
+    async def fetch(self, guid: str, complete: asyncio.Event) -> AsyncIterator[bytes]:
         async with self._stream(framing.GET_LABEL + guid.encode()) as (reader, writer):
 
             async def announce_end() -> None:
