@@ -15,8 +15,8 @@ from benchmarks.report import Cell, Table, targets
 from orchestrator import Job, run_job
 from orchestrator.demo.catalogue import PARTS
 from orchestrator.demo.portal import DemoPortal
-from orchestrator.session.run import Run
 from orchestrator.session.session import RunOptions
+from orchestrator.session.work.run import Run
 from orchestrator.vault import Credential, Vault
 from tests.support.stand_in import StandIn, browser, finish, tool
 

@@ -13,8 +13,8 @@ _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 @click.command()
 def doctor() -> None:
     """Check the set-up, and prove that the cordon holds here. Exits with 2 if something needs fixing."""
-    from orchestrator.session.health import examine
     from orchestrator.settings import load_settings
+    from orchestrator.setup.health import examine
 
     has_problem = False
     for finding in examine(load_settings()):

@@ -12,8 +12,8 @@ from orchestrator.text import printable
 
 if TYPE_CHECKING:
     from orchestrator.audit.suggestions import Need
-    from orchestrator.session.scouting import Draft
     from orchestrator.settings import Settings
+    from orchestrator.setup.scouting import Draft
 
 _MOST_VISITS = 5  # What an accepted host serves may ask for more hosts.
 
@@ -37,7 +37,7 @@ def init(
 
     With no terminal, only the hosts given with --accept are accepted.
     """
-    from orchestrator.session.scouting import Draft
+    from orchestrator.setup.scouting import Draft
 
     if output.exists() or not output.absolute().parent.is_dir():
         problem = "is already there" if output.exists() else "is in a folder that does not exist"

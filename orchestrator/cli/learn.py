@@ -30,7 +30,7 @@ def learn(
 
     NURSERY.start()
     from orchestrator.job import Job
-    from orchestrator.session.run import Run
+    from orchestrator.session.work.run import Run
 
     job = Job.load(job_file, inputs)
     if job.steps:

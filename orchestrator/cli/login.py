@@ -10,7 +10,7 @@ from orchestrator.text import printable
 
 if TYPE_CHECKING:
     from orchestrator.outcome import Outcome
-    from orchestrator.session.hand_login import HandLogin
+    from orchestrator.session.signing_in.hand_login import HandLogin
     from orchestrator.settings import Settings
 
 
@@ -39,7 +39,7 @@ def login(
 
     from orchestrator.job import Job
     from orchestrator.job.quantities import parse_duration
-    from orchestrator.session.hand_login import HandLogin
+    from orchestrator.session.signing_in.hand_login import HandLogin
 
     settings, seconds = (
         settings_from(resolve, local),

@@ -11,7 +11,7 @@ from orchestrator.errors import SetupError, Status
 if TYPE_CHECKING:
     from orchestrator.job import Job
     from orchestrator.outcome import Outcome
-    from orchestrator.session.run import MakeRun
+    from orchestrator.session.work.run import MakeRun
     from orchestrator.settings import Settings
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")
@@ -94,8 +94,8 @@ async def _run(
     from orchestrator.approval.terminal import TerminalApprover, is_attended
     from orchestrator.cli.progress import Progress
     from orchestrator.cli.signals import on_stop_signals
-    from orchestrator.session.run import Run
     from orchestrator.session.session import RunOptions
+    from orchestrator.session.work.run import Run
 
     console = Console(stderr=True, highlight=False)
     approver = TerminalApprover(console) if is_attended() else None

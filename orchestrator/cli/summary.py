@@ -9,7 +9,7 @@ import click
 from orchestrator.cli.tables import Cell, print_table
 from orchestrator.errors import Status
 from orchestrator.outcome import Outcome, Usage, Write, WriteState
-from orchestrator.session.notices import destination, host_of
+from orchestrator.session.gatekeeping.notices import destination, host_of
 from orchestrator.text import byte_size, count_of, shorten
 
 _STYLES = {Status.SUCCEEDED: "bold green", Status.SKIPPED: "bold", Status.FAILED: "bold red"}

@@ -13,8 +13,8 @@ from orchestrator.cli.signals import on_stop_signals
 from orchestrator.console.server import Console, Place
 from orchestrator.errors import CordonError
 from orchestrator.outcome import Outcome
-from orchestrator.session.run import Run
 from orchestrator.session.session import RunOptions
+from orchestrator.session.work.run import Run
 from orchestrator.settings import Settings
 from orchestrator.store import Store
 

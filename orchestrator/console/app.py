@@ -14,7 +14,7 @@ from orchestrator.console.access import Guard, Refused, is_page
 from orchestrator.console.backend import Backend
 from orchestrator.console.rendering import render
 from orchestrator.errors import CordonError
-from orchestrator.session.helm import NotYours
+from orchestrator.session.person.helm import NotYours
 
 
 def make_app(backend: Backend) -> Guard:

@@ -13,7 +13,7 @@ from typing import Any
 from orchestrator.approval.approval import Answer, Approval
 from orchestrator.audit.files import open_private
 from orchestrator.browser.screen import Screen, still
-from orchestrator.session.helm import Helm
+from orchestrator.session.person.helm import Helm
 from orchestrator.session.session import Session
 
 _REMEMBERED = 1000

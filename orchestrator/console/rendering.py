@@ -15,7 +15,7 @@ from markupsafe import Markup
 from orchestrator.audit.names import is_secret_name
 from orchestrator.console.backend import Backend
 from orchestrator.errors import Status
-from orchestrator.session.notices import host_of
+from orchestrator.session.gatekeeping.notices import host_of
 from orchestrator.text import byte_size, cell_text, plain_ascii, printable, shorten
 
 _FIELDS_UNFOLDED = 12

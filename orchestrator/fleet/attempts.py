@@ -28,8 +28,8 @@ from orchestrator.fleet.work import (
 from orchestrator.job import Job
 from orchestrator.job.node import JobError
 from orchestrator.outcome import Outcome
-from orchestrator.session.run import Run
 from orchestrator.session.session import RunOptions
+from orchestrator.session.work.run import Run
 from orchestrator.store import Store
 from orchestrator.store.batches import Batches, Stop
 from orchestrator.store.reruns import refusal_after

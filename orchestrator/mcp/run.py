@@ -19,7 +19,7 @@ from orchestrator.mcp.tools import MEMBERS
 from orchestrator.mcp.wording import Wording, failure, missed
 from orchestrator.outcome import Outcome
 from orchestrator.session.session import Session
-from orchestrator.session.tools import host_tools
+from orchestrator.session.work.tools import host_tools
 
 IDLE_LIMIT = 3600.0  # Seconds. A signed-in browser is not left open for as long as an editor is.
 

@@ -7,8 +7,8 @@ from typing import Any
 from orchestrator.approval.hook import Confirm, HookApprover
 from orchestrator.job import Job
 from orchestrator.outcome import Outcome
-from orchestrator.session.run import Run
 from orchestrator.session.session import RunOptions, Session
+from orchestrator.session.work.run import Run
 from orchestrator.settings import Settings, load_settings
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from orchestrator.session.notices import brief, destination, host_of
+from orchestrator.session.gatekeeping.notices import brief, destination, host_of
 from orchestrator.text import byte_size
 
 type Line = tuple[str, str, str]  # A word for the margin, the text, and the word's colour.

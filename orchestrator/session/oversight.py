@@ -11,8 +11,8 @@ from orchestrator.errors import ActionError, RunEnded, Status
 from orchestrator.job import Plan
 from orchestrator.outcome import Usage
 from orchestrator.session.ending import Ending
+from orchestrator.session.gatekeeping.traffic import Traffic
 from orchestrator.session.record import Record
-from orchestrator.session.traffic import Traffic
 from proxy_addons.link import Link
 from proxy_addons.messages import AfterConfirm, FromHost
 

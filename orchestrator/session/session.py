@@ -19,20 +19,20 @@ from orchestrator.outcome import Outcome, Usage
 from orchestrator.sandbox.nursery import NURSERY
 from orchestrator.sandbox.sandbox import Sandbox
 from orchestrator.session.ending import Ending
-from orchestrator.session.late_approval import LateApprovals
-from orchestrator.session.logins import Logins
+from orchestrator.session.gatekeeping.late_approval import LateApprovals
+from orchestrator.session.gatekeeping.traffic import Traffic
 from orchestrator.session.oversight import Oversight
-from orchestrator.session.people import UnhurriedApprover
+from orchestrator.session.person.people import UnhurriedApprover
 from orchestrator.session.playwright_process import shared_playwright
 from orchestrator.session.record import Record, Watcher, new_run_id
+from orchestrator.session.signing_in.logins import Logins
 from orchestrator.session.spares import Spares
-from orchestrator.session.traffic import Traffic
 from orchestrator.session.verdict import final_status
 from orchestrator.settings import Settings
 
 if TYPE_CHECKING:
     from orchestrator.browser.toolset import BrowserToolset
-    from orchestrator.session.helm import Helm
+    from orchestrator.session.person.helm import Helm
 
 START_LIMIT = 60.0
 LAST_ANSWER_WAIT = 5.0  # How long a run that was cut short waits for a write that has left.

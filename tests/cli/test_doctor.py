@@ -1,6 +1,6 @@
 import socket
 
-from orchestrator.session import health, proof
+from orchestrator.setup import health, proof
 from tests.support.commands import cordon
 
 

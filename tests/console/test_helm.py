@@ -13,9 +13,9 @@ from orchestrator.approval.approval import Answer
 from orchestrator.audit import AUDIT_FILE
 from orchestrator.browser.by_hand import Go, Key, Mouse, Text
 from orchestrator.console.live import LiveRuns
-from orchestrator.session.run import Run
+from orchestrator.session.person.veil import Veil
 from orchestrator.session.session import RunOptions
-from orchestrator.session.veil import Veil
+from orchestrator.session.work.run import Run
 from tests.support.stand_in import StandIn, browser, finish, tool
 from tests.support.web import Website, redirect
 

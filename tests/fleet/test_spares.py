@@ -7,9 +7,9 @@ from playwright.async_api import Error as PlaywrightError
 
 from orchestrator.job.sections import Browser
 from orchestrator.sandbox import container, engine
-from orchestrator.session.run import Run
 from orchestrator.session.session import RunOptions
 from orchestrator.session.spares import Spares
+from orchestrator.session.work.run import Run
 from tests.support.web import Reply, Website
 
 

@@ -3,8 +3,8 @@
 from orchestrator import Status, run_job
 from orchestrator.approval.hook import HookApprover
 from orchestrator.routine.files import routine_path
-from orchestrator.session.run import Run
 from orchestrator.session.session import RunOptions
+from orchestrator.session.work.run import Run
 from tests.support.stand_in import StandIn, browser, give_up
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator import Job, SetupError, Status, load_settings, run_job
-from orchestrator.session.output import append_output, check_output
+from orchestrator.session.work.output import append_output, check_output
 
 LIST = "result: {account: string, invoices: [{number: string, total: number, due: date}]}"
 ROW = {"number": "0042", "total": 1234.5, "due": "2027-01-31"}

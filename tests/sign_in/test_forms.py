@@ -158,7 +158,7 @@ async def test_a_dashboard_that_speaks_of_failed_logins_is_no_refusal(portal, ru
 @pytest.mark.parametrize("way", ["action", "redirect", "frame"])
 async def test_a_password_never_reaches_another_origin(portal, run_steps, store, monkeypatch, mode, way):
     for patience in "FORM_PATIENCE", "VERDICT_PATIENCE":  # These pages have no script to wait for.
-        monkeypatch.setattr(f"orchestrator.session.sign_in.{patience}", 0)
+        monkeypatch.setattr(f"orchestrator.session.signing_in.sign_in.{patience}", 0)
     store(mode=mode)
     with Portal("other.test") as other:
         if way == "action":

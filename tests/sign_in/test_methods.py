@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from orchestrator.audit import read_audit_log
-from orchestrator.session.run import Run
 from orchestrator.session.session import RunOptions
+from orchestrator.session.work.run import Run
 from tests.support.login import HOME, PASSWORD, USER, Portal, drawn_late, form
 from tests.support.stand_in import StandIn, finish, tool
 from tests.support.tls import _draft

@@ -142,7 +142,7 @@ async def test_a_placeholder_pasted_into_a_wiki_page_is_not_sent(dokuwiki, store
         await session.driver.click(button)
 
     placeholder = "Cx7KnownToTheTest"
-    monkeypatch.setattr("orchestrator.session.sign_in._placeholder", lambda _: placeholder)
+    monkeypatch.setattr("orchestrator.session.signing_in.sign_in._placeholder", lambda _: placeholder)
     store(url=dokuwiki.login_url, password=dokuwiki.password)
     wiki = job(start=dokuwiki.login_url, sites={dokuwiki.origin: "write"})
     async with open_session(wiki, settings=settings, confirm=approve) as session:

@@ -4,8 +4,8 @@ import asyncio
 from dataclasses import dataclass, field
 
 from orchestrator.approval.approval import Answer
-from orchestrator.session.run import Run
 from orchestrator.session.session import RunOptions
+from orchestrator.session.work.run import Run
 from tests.support.web import Website, redirect
 
 FORM = """<title>Shop</title><form method=post action=/orders>

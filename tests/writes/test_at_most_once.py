@@ -10,8 +10,8 @@ from orchestrator.approval.approval import Answer
 from orchestrator.audit import read_audit_log
 from orchestrator.errors import RunEnded
 from orchestrator.sandbox import container, engine
-from orchestrator.session.run import Run
 from orchestrator.session.session import RunOptions
+from orchestrator.session.work.run import Run
 from tests.support.stand_in import StandIn, browser, finish
 from tests.support.web import Reply, redirect
 from tests.writes.shop import ALLOW, GO, ORDER, Person, Shop, arrived, attended, never, states

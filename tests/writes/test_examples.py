@@ -7,8 +7,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from orchestrator.approval.approval import Answer
-from orchestrator.session.run import Run
 from orchestrator.session.session import RunOptions
+from orchestrator.session.work.run import Run
 from orchestrator.vault import Credential, Vault
 from tests.support.stand_in import StandIn, browser, finish, tool
 from tests.writes.shop import Person, attended, states

@@ -14,7 +14,7 @@ from orchestrator.job.target import KINDS
 from orchestrator.routine.patterns import column_with_unit
 from orchestrator.routine.runner import StepRunner
 from orchestrator.routine.wording import whole_words
-from orchestrator.session.tools import object_schema
+from orchestrator.session.work.tools import object_schema
 from orchestrator.text import shorten
 
 _WHERE = "capture"

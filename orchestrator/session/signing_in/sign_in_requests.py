@@ -2,7 +2,7 @@
 
 import asyncio
 
-from orchestrator.session.notices import brief
+from orchestrator.session.gatekeeping.notices import brief
 from proxy_addons.messages import Answered, Decided, FromGate, Held
 from proxy_addons.policy import Cause, Verdict, parse_url
 

@@ -39,7 +39,7 @@ class LateApprovals:
         return True
 
     def _use(self, store: "Store", case: Case) -> str | None:
-        from orchestrator.session.late_match import differences, target_of
+        from orchestrator.session.gatekeeping.late_match import differences, target_of
         from orchestrator.store.approvals import Approvals
 
         book = Approvals(store)
@@ -57,7 +57,7 @@ class LateApprovals:
         return None
 
     def _ask(self, store: "Store", case: Case) -> None:
-        from orchestrator.session.late_match import target_of
+        from orchestrator.session.gatekeeping.late_match import target_of
         from orchestrator.store.approvals import Approvals, LateApproval
         from orchestrator.store.job_files import keep_job_file
 
@@ -82,6 +82,6 @@ class LateApprovals:
         Approvals(store).ask(approval)
 
     def _fields(self, case: Case) -> "list[Field]":
-        from orchestrator.session.late_match import fields_of
+        from orchestrator.session.gatekeeping.late_match import fields_of
 
         return fields_of(case, self._record.redactor, self._vault.digest)

@@ -15,14 +15,14 @@ from orchestrator.clock import Clock
 from orchestrator.errors import RunEnded
 from orchestrator.job import Plan
 from orchestrator.outcome import WriteState
-from orchestrator.session.attribution import ActionTraffic
-from orchestrator.session.notices import Notices, brief
+from orchestrator.session.gatekeeping.attribution import ActionTraffic
+from orchestrator.session.gatekeeping.notices import Notices, brief
 from orchestrator.session.record import Record
 from proxy_addons.messages import Abandoned, Answered, Decided, FromGate, Held, Masked, Transferred
 from proxy_addons.policy import Cause, Verdict
 
 if TYPE_CHECKING:
-    from orchestrator.session.persons_writes import PersonsWrites
+    from orchestrator.session.gatekeeping.persons_writes import PersonsWrites
 
 _REFUSED_WRITES = frozenset({Cause.READ_ONLY, Cause.CONFIRM_RULE, Cause.AFTER_CONFIRM, Cause.SIGN_IN})
 _URLS_KEPT = 200

@@ -16,13 +16,13 @@ from orchestrator.outcome import Outcome, WriteState
 from orchestrator.routine import files
 from orchestrator.routine.guard import WriteGuard
 from orchestrator.routine.runner import StepFailed, StepRunner
-from orchestrator.session.output import append_output, check_output
 from orchestrator.session.session import RunOptions, Session
 from orchestrator.session.verdict import last_write_problem
-from orchestrator.session.verify import failed_checks
+from orchestrator.session.work.output import append_output, check_output
+from orchestrator.session.work.verify import failed_checks
 
 if TYPE_CHECKING:
-    from orchestrator.session.lesson import Lesson
+    from orchestrator.session.work.lesson import Lesson
 
 type MakeRun = Callable[[Job, RunOptions], Run]
 
@@ -105,7 +105,7 @@ class Run:
             loading.cancel()
         if not self._learns:
             return await self._ask_claude(client, opening)
-        from orchestrator.session.lesson import Lesson
+        from orchestrator.session.work.lesson import Lesson
 
         return await self._learn_from_claude(client, opening, Lesson(self._job, self.session, self._guard))
 
@@ -140,7 +140,7 @@ class Run:
         )
 
     async def _take_over(self, failure: StepFailed, runner: StepRunner) -> Finished:
-        from orchestrator.session.lesson import Lesson
+        from orchestrator.session.work.lesson import Lesson
 
         session = self.session
         session.record.add("routine", text=f"Claude takes over. {failure}")
@@ -163,8 +163,8 @@ class Run:
 
     async def _ask_claude(self, client: Any, opening: str, lesson: "Lesson | None" = None) -> Finished:
         from orchestrator.browser.toolset import BrowserToolset
-        from orchestrator.session.capture_tools import CaptureTools
-        from orchestrator.session.tools import host_tools
+        from orchestrator.session.work.capture_tools import CaptureTools
+        from orchestrator.session.work.tools import host_tools
 
         session = self.session
         driver, captured = (lesson.recorder, lesson.captured) if lesson else (session.driver, {})

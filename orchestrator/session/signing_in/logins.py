@@ -12,11 +12,11 @@ from orchestrator.browser.driver import Driver
 from orchestrator.browser.login_state import LoginState
 from orchestrator.errors import ActionError, RunEnded, SetupError, Status
 from orchestrator.job import Plan
-from orchestrator.session.codes import one_time_code
+from orchestrator.session.gatekeeping.traffic import Traffic
 from orchestrator.session.oversight import Oversight
-from orchestrator.session.sign_in import REFUSING_STATUSES, FormSignIn, Rejected
-from orchestrator.session.sign_in_requests import SignInRequests
-from orchestrator.session.traffic import Traffic
+from orchestrator.session.signing_in.codes import one_time_code
+from orchestrator.session.signing_in.sign_in import REFUSING_STATUSES, FormSignIn, Rejected
+from orchestrator.session.signing_in.sign_in_requests import SignInRequests
 from orchestrator.settings import Settings
 from orchestrator.text import printable
 from orchestrator.vault import Credential, Vault

@@ -10,8 +10,8 @@ from orchestrator.agent import has_api_key
 from orchestrator.errors import CordonError
 from orchestrator.job.ceiling import load_ceilings
 from orchestrator.sandbox import container, engine, image
-from orchestrator.session.proof import prove_containment
 from orchestrator.settings import Settings
+from orchestrator.setup.proof import prove_containment
 from orchestrator.store import Store
 from orchestrator.text import count_of
 from orchestrator.vault import Vault

@@ -17,7 +17,7 @@ from orchestrator.errors import SetupError
 from orchestrator.job import Plan
 from orchestrator.job.contract import WHOLE, Contract
 from orchestrator.job.node import quote
-from orchestrator.session.respelling import meanings
+from orchestrator.session.work.respelling import meanings
 from orchestrator.text import cell_text, spreadsheet_cell
 
 type Row = dict[str, Any]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from orchestrator.browser.by_hand import ByHand, Input, Press
 from orchestrator.clock import all_paused
 from orchestrator.errors import CordonError, RunEnded, Status
-from orchestrator.session.persons_writes import PersonsWrites
-from orchestrator.session.veil import Veil
+from orchestrator.session.gatekeeping.persons_writes import PersonsWrites
+from orchestrator.session.person.veil import Veil
 from proxy_addons.messages import SigningIn
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from orchestrator.routine.runner import StepFailed, StepRunner
 from orchestrator.routine.trail import LEARNED, CannotLearn
 from orchestrator.routine.writer import step_lines
 from orchestrator.session.session import Session
-from orchestrator.session.tools import object_schema
+from orchestrator.session.work.tools import object_schema
 from orchestrator.text import shorten
 
 _LEARNING = (

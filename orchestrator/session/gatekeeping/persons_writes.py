@@ -11,8 +11,8 @@ from orchestrator.approval.gesture import Gesture
 from orchestrator.audit.names import is_secret_name
 from orchestrator.browser.by_hand import Press
 from orchestrator.outcome import WriteState
+from orchestrator.session.gatekeeping.traffic import Traffic
 from orchestrator.session.record import Record
-from orchestrator.session.traffic import Traffic
 from proxy_addons.masking import MASK
 from proxy_addons.messages import Decided, Held, Ruling
 from proxy_addons.policy import Cause, Verdict

@@ -10,7 +10,7 @@ from orchestrator.browser.driver import Driver
 from orchestrator.browser.login_form import LoginFinder, LoginPage
 from orchestrator.errors import ActionError
 from orchestrator.session.oversight import Oversight
-from orchestrator.session.sign_in_requests import SignInRequests
+from orchestrator.session.signing_in.sign_in_requests import SignInRequests
 from orchestrator.vault import Credential
 from proxy_addons.messages import Ticket
 from proxy_addons.policy import Cause, parse_url

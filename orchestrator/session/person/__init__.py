@@ -1,0 +1,1 @@
+"""A person in a run: asked a question, or holding the page."""

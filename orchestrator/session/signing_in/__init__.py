@@ -1,0 +1,1 @@
+"""Getting a run signed in, from the vault or by hand."""

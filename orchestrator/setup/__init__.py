@@ -1,0 +1,1 @@
+"""Trial runs that help a newcomer: `cordon doctor` and `cordon init`."""
