@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 import tempfile
+import time
 from importlib import import_module
 from pathlib import Path
 
@@ -37,14 +38,18 @@ def main(names: tuple[str, ...], rounds: int, write: bool) -> None:
 
 async def _run(bench: Bench, names: tuple[str, ...], write: bool) -> None:
     image.ensure_image(engine.connect(), bench.settings, lambda line: print(line, file=sys.stderr))
-    for name in names:
-        conditions = machine.describe(bench)
-        print(f"Running {name}...", file=sys.stderr)
-        tables = await import_module(f"benchmarks.{name}").run(bench)
-        section = report.section(name, tables, conditions)
-        print(section, flush=True)
-        if write:
-            MANUAL.write_text(report.with_section(MANUAL.read_text("utf-8"), section), "utf-8")
+    sections = []
+    try:
+        for name in names:
+            conditions, start = machine.describe(bench), time.monotonic()
+            print(f"Running {name}...", end=" ", file=sys.stderr, flush=True)
+            tables = await import_module(f"benchmarks.{name}").run(bench)
+            print(f"{time.monotonic() - start:.0f} s", file=sys.stderr)
+            sections.append(report.section(name, tables, conditions))
+            if write:
+                MANUAL.write_text(report.with_section(MANUAL.read_text("utf-8"), sections[-1]), "utf-8")
+    finally:  # A failed check does not cost the figures before it.
+        print(report.figures(sections))
 
 
 if __name__ == "__main__":
