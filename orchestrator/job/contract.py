@@ -2,7 +2,9 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from itertools import islice
 from typing import Any
 
@@ -16,6 +18,7 @@ type Schema = dict[str, Any]
 WHOLE = "result"  # What steps call a result that is a list or one value, and so has no fields.
 _MOST_PROBLEMS = 10
 _DATE = {"type": "string", "format": "date"}
+_KINDS_OF = {str: ["string"], bool: ["boolean"], int: ["integer", "number"], float: ["number"]}
 _JSON_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _TEXT_KEYWORDS = {"type", "required", "title", "description", "pattern", "format"}
 _VALUE_KEYWORDS = {"enum", "const", "default", "examples"}
@@ -49,7 +52,7 @@ class Contract:
 
     def problems(self, value: Any) -> list[str]:
         """How `value` fails the contract, each with its place in the value."""
-        if self.schema is None:
+        if self.schema is None or _plainly_fits(value, self.schema):
             return []
         from jsonschema import Draft202012Validator, FormatChecker
         from jsonschema.validators import validator_for
@@ -123,6 +126,24 @@ class Contract:
             raise JobError(
                 f"{self.full_schema_at}: {part} is not valid JSON Schema: {error.message}."
             ) from None
+
+
+def _plainly_fits(value: object, schema: object) -> bool:
+    """Passes a good result of a shorthand without jsonschema, which takes 50 ms to import."""
+    match schema, value:
+        case {"type": "object", "properties": dict(fields), "required": required, **others}, dict():
+            return (
+                others == {"additionalProperties": False}
+                and list(fields) == required
+                and value.keys() == fields.keys()
+                and all(_plainly_fits(value[name], field) for name, field in fields.items())
+            )
+        case {"type": "array", "items": item, **others}, list():
+            return not others and all(_plainly_fits(each, item) for each in value)
+        case _, str() if schema == _DATE:
+            with suppress(ValueError):
+                return date.fromisoformat(value).isoformat() == value
+    return any(schema == {"type": kind} for kind in _KINDS_OF.get(type(value), ()))
 
 
 def read_contract(node: Node) -> Contract:

@@ -3,9 +3,6 @@
 import re
 from decimal import Decimal
 from functools import cache
-from importlib.resources import files
-
-from pydantic import ByteSize, TypeAdapter
 
 from orchestrator.job.node import quote, suggest
 from orchestrator.job.values import parse_integer
@@ -15,6 +12,8 @@ MAX_VIEWPORT_SIDE = 2000
 
 _AMOUNT = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
+_BYTES |= {"kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40}
 _DURATION = "".join(rf"(?:({_AMOUNT}) ?{unit} ?)?" for unit in _SECONDS)
 _LOCALE = r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|[0-9]{3}))?"
 
@@ -30,9 +29,8 @@ def parse_duration(text: str) -> float:
 
 def parse_size(text: str) -> int:
     """In bytes."""
-    # pydantic alone would stop at a comma, and take `1,5MB` for one byte.
-    is_size = re.fullmatch(rf"{_AMOUNT} ?([kmgt]i?)?b", text.lower())
-    if not (size := int(TypeAdapter(ByteSize).validate_python(text)) if is_size else 0):
+    found = re.fullmatch(rf"({_AMOUNT}) ?({'|'.join(_BYTES)})", text.lower())
+    if not (size := int(Decimal(found[1]) * _BYTES[found[2]]) if found else 0):
         raise ValueError(f"{quote(text)} is not a size above zero. Write it like 500kB, 50MB or 1.5GB.")
     return size
 
@@ -82,6 +80,8 @@ def parse_timezone(text: str) -> str:
 
 @cache
 def _time_zones() -> dict[str, str]:
+    from importlib.resources import files
+
     # The `tzdata` package's list is one small file. `zoneinfo.available_timezones` opens a thousand.
     names = files("tzdata").joinpath("zones").read_text("ascii").split()
     return {name.lower(): name for name in names if name != "Factory"}

@@ -1,4 +1,10 @@
+import subprocess
+import sys
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from jsonschema import Draft202012Validator, FormatChecker
 
 from orchestrator.errors import ActionError
 
@@ -94,3 +100,35 @@ def test_captured_text_follows_a_reference(plan_of):
 def test_without_a_contract_anything_goes_and_text_stays_text(plan_of):
     contract = plan_of().contract
     assert (contract.problems([None]), contract.convert("n", "007")) == ([], "007")
+
+
+LEAVES = st.sampled_from([None, True, 0, 1.0, 1.5, "", "2027-01-31", "20270131", "2027-02-30", "2027-W01-1"])
+VALUES = st.recursive(
+    LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("ab"), inner)
+)
+SHAPES = ["string", "integer", "number", "boolean", "date", "{type: integer, minimum: 1}"]
+SHAPES += [
+    "{type: array, items: {type: string}, minItems: 1}",
+    "{type: object, properties: {}, required: [a]}",
+]
+
+
+@pytest.mark.parametrize("around", ["%s", "[%s]", "{a: %s}"])
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(value=VALUES)
+def test_a_result_passes_only_if_jsonschema_agrees(plan_of, around, value):
+    for shape in SHAPES:
+        contract = plan_of(f"result: {around % shape}").contract
+        judge = Draft202012Validator(contract.schema, format_checker=FormatChecker(["date"]))
+        assert (not contract.problems(value)) == judge.is_valid(value)
+
+
+def test_a_plain_job_loads_no_library_that_it_does_not_need():
+    job = "{sites: {a.test: read}, task: Look., downloads: {max_size: 5MB}, " + SHORTHAND + "}"
+    script = (
+        "import sys; from orchestrator.job import Job\n"
+        f"assert not Job.parse({job!r}).result.problems({GOOD!r}); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "ruamel.yaml" in loaded
+    assert not {"pydantic", "jsonschema", "graphql", "babel", "publicsuffixlist"} & set(loaded)
