@@ -7,14 +7,11 @@ from http import HTTPStatus
 from types import UnionType
 from typing import Any
 
-from orchestrator.audit.log import Event
+from orchestrator.audit.log import CALLS, Event
 from orchestrator.errors import SetupError
 from orchestrator.outcome import WriteState
 from orchestrator.text import cell_text, printable, shorten
 from proxy_addons.policy import PolicyError, Url, Verdict, parse_url
-
-# The requests that follow one of these events are put down to it.
-CALLS = frozenset({"tool_call", "step", "taken_over"})
 
 _LONGEST_CALL = 300
 _OF_REQUEST = ("time", "run_id", "seq", "request_id", "method", "url", "decision", "reason")

@@ -24,6 +24,9 @@ from proxy_addons.masking import MASK
 AUDIT_FILE = "audit.jsonl"
 AUDIT_FORMAT = 1
 
+# The requests that follow one of these events are put down to it.
+CALLS = frozenset({"tool_call", "step", "taken_over"})
+
 MAX_TEXT = 8_000  # characters in one value
 MAX_VALUES = 5_000  # values in one field, however nested
 MAX_FIELD = 200_000  # characters in one field
@@ -95,8 +98,13 @@ class AuditLog:
         self._file.close()
 
     def _redacted(self, name: str, value: Any) -> Any:
-        if value is None or (name not in _PLAIN_FIELDS and is_secret_name(name)):
-            return None if value is None else MASK
+        if value is None:
+            return None
+        if name not in _PLAIN_FIELDS and is_secret_name(name):
+            return MASK
+        # The gate waits for each request's record, whose fields are nearly all of these two kinds.
+        if type(value) is int and abs(value) < _LARGEST_INTEGER:
+            return value
         if isinstance(value, str) and len(value) <= MAX_TEXT and value.isascii():
             return self._redactor.text(str(value))
         return self._redactor.value(_Bounds(self._redactor).fit(value))

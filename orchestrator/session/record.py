@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.audit import Archive, Redactor
-from orchestrator.audit.exchanges import CALLS
-from orchestrator.audit.log import product_version
+from orchestrator.audit.log import CALLS, product_version
 from orchestrator.errors import RunEnded, SetupError
 from orchestrator.job import Plan
 from orchestrator.job.wording import site_as_json

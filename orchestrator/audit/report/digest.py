@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from orchestrator.audit.exchanges import CALLS, Exchange, describe_call
-from orchestrator.audit.log import Event
+from orchestrator.audit.exchanges import Exchange, describe_call
+from orchestrator.audit.log import CALLS, Event
 from orchestrator.audit.verification import Finding
 from orchestrator.outcome import BY_CORDON
 from orchestrator.text import byte_size

@@ -13,7 +13,6 @@ from orchestrator.errors import ActionError, CordonError, RunEnded, SetupError, 
 from orchestrator.job import Job
 from orchestrator.job.steps import SignIn, Step
 from orchestrator.outcome import Outcome, WriteState
-from orchestrator.routine import files
 from orchestrator.routine.guard import WriteGuard
 from orchestrator.routine.runner import StepFailed, StepRunner
 from orchestrator.session.session import RunOptions, Session
@@ -61,6 +60,8 @@ class Run:
         return await self.session.close(None, finished.result, finished.summary or None)
 
     def _routine(self) -> tuple[Step, ...]:
+        from orchestrator.routine import files
+
         try:
             routine = files.load_routine(self._job)
         except files.Outdated as outdated:
