@@ -62,10 +62,9 @@ class Credential:
         """The only origin that the gate sends the password to."""
         return self.posts_to or self.origin
 
-    def totp_code(self) -> str:
-        if self.totp_secret is None:
-            raise SetupError(f"The credential '{self.name}' has no TOTP secret. Set it again with --totp.")
-        return _totp(self.totp_secret).now()
+    @property
+    def totp(self) -> "TOTP | None":
+        return None if self.totp_secret is None else _totp(self.totp_secret)
 
     def _check_password(self) -> None:
         # With neither, it holds only the login that a person makes with `cordon login`.

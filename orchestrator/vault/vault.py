@@ -9,13 +9,17 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from orchestrator.errors import SetupError
+from orchestrator.errors import ActionError, SetupError
 from orchestrator.settings import Settings
 from orchestrator.text import printable
 from orchestrator.vault.credential import Credential
 from orchestrator.vault.sealed import SealedFile
 
-# By name: {"credential": its fields, "logins": {its sites: {"expires": Unix time, "state": cookies...}}}
+MAX_CODE_WAIT = 600  # Seconds
+_CODE_MARGIN = 2  # Seconds. A code with less to live could reach the site after the next run's.
+
+# By name: {"credential": its fields, "logins": {its sites: {"expires": Unix time, "state": cookies...}},
+# "codes_used_until": Unix time}
 type _Entries = dict[str, dict[str, Any]]
 
 
@@ -68,6 +72,27 @@ class Vault:
                     logins[scope] = {"expires": time.time() + credential["keep_login"]}
                 if scope in logins:
                     logins[scope]["state"] = state
+
+    def claim_code(self, credential: Credential) -> tuple[str, float]:
+        """A TOTP code that no other run gets, and the seconds until it is valid.
+
+        A site must take each code only once (RFC 6238, section 5.2).
+        """
+        totp = credential.totp
+        assert totp
+        with self._edit() as entries:
+            now = time.time()
+            twins = [e for e in entries.values() if e["credential"]["totp_secret"] == credential.totp_secret]
+            earliest = max([now + _CODE_MARGIN, *(entry.get("codes_used_until", 0) for entry in twins)])
+            step = int(earliest // totp.interval)
+            if (wait := step * totp.interval - now) > MAX_CODE_WAIT:
+                raise ActionError(
+                    f"Other runs have taken the codes of '{credential.name}' for the next {wait:.0f} s. "
+                    "Store it with --keep-login, or run fewer at once."
+                )
+            for entry in twins:
+                entry["codes_used_until"] = (step + 1) * totp.interval
+        return totp.generate_otp(step), max(wait, 0)
 
     def digest(self, text: str) -> str:
         """Lets secrets be compared without being stored. Without the vault's key, no guess can be checked."""

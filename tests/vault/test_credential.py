@@ -67,7 +67,7 @@ def test_a_bad_credential_is_explained_without_its_secret(changes, message):
 )
 def test_totp(secret, expected):
     before = int(time.time())
-    code = credential(totp_secret=secret).totp_code()
+    code = credential(totp_secret=secret).totp.now()
     assert code in {expected.at(before), expected.now()}
 
 
@@ -76,7 +76,7 @@ def test_totp(secret, expected):
 )
 def test_any_totp_secret_gives_a_code_or_a_clear_error(start, rest):
     try:
-        assert credential(totp_secret=start + rest).totp_code().isdigit()
+        assert credential(totp_secret=start + rest).totp.now().isdigit()
     except SetupError as error:
         assert "not a TOTP secret" in str(error)
 

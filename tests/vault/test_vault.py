@@ -3,11 +3,13 @@ import resource
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import pyotp
 import pytest
 
-from orchestrator.errors import SetupError
+from orchestrator.errors import ActionError, SetupError
 from orchestrator.settings import load_settings
 from orchestrator.vault import Credential, Vault
 
@@ -197,3 +199,22 @@ def test_a_digest_depends_on_the_text_and_the_key_and_needs_no_credential(tmp_pa
     one.set(SUPPLIER)
     assert one.digest("secret") == first
     assert first not in {one.digest("Secret"), other.digest("secret")}
+
+
+def test_no_two_runs_get_the_same_one_time_code(settings, monkeypatch):
+    totp = pyotp.TOTP("GEZDGNBVGY3TQOJQ" * 2)
+    names = ("one", "same-account")
+    both = [Credential(name=name, url="a.test", password="x", totp_secret=totp.secret) for name in names]
+    for each in both:
+        Vault(settings).set(each)
+    monkeypatch.setattr(time, "time", lambda: 3010.0)
+    with ThreadPoolExecutor(4) as runs:
+        claims = list(runs.map(lambda each: Vault(settings).claim_code(each), both * 10 + both[:1]))
+    assert sorted(claims, key=lambda claim: claim[1]) == [
+        (totp.generate_otp(100 + turn), max(0, 30 * turn - 10)) for turn in range(21)
+    ]
+    with pytest.raises(ActionError, match=r"for the next 620 s\. Store it with --keep-login"):
+        Vault(settings).claim_code(both[0])
+
+    monkeypatch.setattr(time, "time", lambda: 6029.0)  # This code is about to end.
+    assert Vault(settings).claim_code(both[0]) == (totp.generate_otp(201), 1)

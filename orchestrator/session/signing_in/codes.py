@@ -10,17 +10,24 @@ from asyncio import subprocess
 from orchestrator.approval.approval import Approver
 from orchestrator.errors import ActionError, RunEnded, Status
 from orchestrator.session.oversight import Oversight
-from orchestrator.vault import Credential
+from orchestrator.vault import Credential, Vault
 
 _CODE = re.compile(r"[A-Za-z0-9-]{4,32}")
 _OUR_SETTINGS = ("CORDON_", "ANTHROPIC_")  # They hold keys.
 
 
 async def one_time_code(
-    credential: Credential, approver: Approver | None, oversight: Oversight, wait: float
+    credential: Credential,
+    approver: Approver | None,
+    oversight: Oversight,
+    wait: float,
+    vault: Vault | None = None,
 ) -> str:
-    if credential.totp_secret:
-        return credential.totp_code()
+    if totp := credential.totp:
+        code, delay = await asyncio.to_thread(vault.claim_code, credential) if vault else (totp.now(), 0)
+        with oversight.clock.paused():
+            await asyncio.sleep(delay)
+        return code
     if credential.code_command:
         answer = await _run(credential.code_command, credential.name, wait)
     elif approver and (typed := await approver.ask(f"{credential.origin} asks for a one-time code:", wait)):
