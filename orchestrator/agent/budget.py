@@ -4,7 +4,7 @@ from time import monotonic
 
 from anthropic.types.beta import BetaUsage
 
-from orchestrator.agent.prices import is_priced, price_of
+from orchestrator.agent.prices import US_ONLY_PREMIUM, is_priced, price_of
 from orchestrator.agent.seams import Json
 from orchestrator.errors import RunEnded
 from orchestrator.outcome import Usage
@@ -18,7 +18,8 @@ class Budget:
     def __init__(self, model: str, limit: float, usage: Usage) -> None:
         self._model, self._limit, self._usage = model, limit, usage
         self._cached_tokens = 0
-        self._cached_at = monotonic()
+        self._cached_at = self._asked_at = monotonic()
+        self._premium = 1.0
         self._new_tokens = 0
 
     def expect(self, tokens: int) -> None:
@@ -27,9 +28,10 @@ class Budget:
 
     def affordable_reply(self, wanted: int) -> int:
         """The next request's `max_tokens`: as much of `wanted` as is left once its prompt is paid for."""
-        price = price_of(self._model, self._cached_tokens + self._new_tokens)
+        self._asked_at = monotonic()
+        price = price_of(self._model, self._cached_tokens + self._new_tokens, self._premium)
         # The cache can lapse while a person is being asked.
-        reread = price.cache_read if monotonic() - self._cached_at < _CACHE_SECONDS else price.cache_write
+        reread = price.cache_read if self._asked_at - self._cached_at < _CACHE_SECONDS else price.cache_write
         prompt = self._cached_tokens * reread + self._new_tokens * price.cache_write
         tokens = ((self._limit - self._usage.cost) * _MILLION - prompt) / price.output
         if tokens < _SHORTEST_USEFUL_REPLY:
@@ -40,7 +42,8 @@ class Budget:
         """Add one response, whole or broken off, to the run's usage. Returns its share, for the record."""
         read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
         prompt_tokens = used.input_tokens + read + written
-        price = price_of(self._model, prompt_tokens)
+        self._premium = US_ONLY_PREMIUM if used.inference_geo == "us" else 1.0
+        price = price_of(self._model, prompt_tokens, self._premium)
         cost = (
             used.input_tokens * price.input
             + used.output_tokens * price.output
@@ -57,7 +60,7 @@ class Budget:
         for name, amount in share.items():
             setattr(self._usage, name, round(getattr(self._usage, name) + amount, 9))
         self._cached_tokens, self._new_tokens = read + written, used.input_tokens
-        self._cached_at = monotonic()
+        self._cached_at = self._asked_at  # The cache's lifetime runs from a request's start.
         return share
 
     def _explain_stop(self) -> str:

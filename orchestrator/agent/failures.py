@@ -1,5 +1,9 @@
 """Which failures of the API are worth another try, and what the user reads about the rest."""
 
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
 from anthropic import AnthropicError, APIConnectionError, APIError, APIStatusError, APITimeoutError
 
 from orchestrator.agent.seams import AccountProblem
@@ -38,7 +42,11 @@ class BrokenReply(AnthropicError):
     """The stream ended early, or was no stream of events."""
 
 
-def is_transient(error: BaseException) -> bool:
+class EndlessReply(BrokenReply):
+    """The stream stayed alive for longer than any reply takes."""
+
+
+def is_transient(error: BaseException | None) -> bool:
     if not isinstance(error, APIStatusError):
         return isinstance(error, APIConnectionError | BrokenReply)
     if _is_spend_limit(error) or retry_after(error) > LONGEST_WAIT:
@@ -49,18 +57,24 @@ def is_transient(error: BaseException) -> bool:
 
 
 def retry_after(error: BaseException | None) -> float:
-    """The seconds that the API asked to be left alone for, or 0."""
-    try:
-        return float(error.response.headers.get("retry-after", 0)) if isinstance(error, APIStatusError) else 0
-    except ValueError:
+    """The seconds that the API asked to be left alone for, in any spelling that the SDK obeys, or 0."""
+    if not isinstance(error, APIStatusError):
         return 0
+    headers = error.response.headers
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(KeyError, ValueError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return 0
 
 
 def explain(error: AnthropicError, model: str) -> RunEnded:
     match error:
         case APIStatusError():
             return _explain_status(error, model)
-        case APITimeoutError():
+        case APITimeoutError() | EndlessReply():
             return RunEnded("Claude's API stopped answering, and the request timed out. Try again later.")
         case APIConnectionError():
             return RunEnded(

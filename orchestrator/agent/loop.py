@@ -92,10 +92,7 @@ class _Conversation:
         message = await self._ask()
         if not self._stops.is_usable(message):
             return
-        # The API sends empty text blocks and empty messages, but takes neither back.
-        if content := [
-            block for block in _blocks(message) if block["type"] != "text" or block["text"].strip()
-        ]:
+        if content := _returnable(message):
             self._budget.expect(self._history.append("assistant", content))
         if calls := [block for block in message.content if block.type == "tool_use"]:
             self._nudged = False
@@ -141,6 +138,14 @@ class _Conversation:
 
 def _blocks(message: BetaMessage) -> list[Json]:
     return [block.to_dict(mode="json", exclude_none=True) for block in message.content]
+
+
+def _returnable(message: BetaMessage) -> list[Json]:
+    """The API sends blank text, and messages that are empty or end in thinking, but takes none back."""
+    blocks = [block for block in _blocks(message) if block["type"] != "text" or block["text"].strip()]
+    while blocks and blocks[-1]["type"] in {"thinking", "redacted_thinking"}:
+        blocks.pop()
+    return blocks
 
 
 def _text(message: BetaMessage) -> str:

@@ -1,5 +1,6 @@
 """One streamed request to the Messages API, tried again for as long as that is worthwhile."""
 
+import asyncio
 from typing import Any, cast
 
 import anthropic
@@ -9,6 +10,7 @@ from anthropic.types.beta import BetaContextManagementConfigParam, BetaMessage, 
 from orchestrator.agent import failures
 from orchestrator.agent.budget import Budget
 from orchestrator.agent.prompt import SYSTEM
+from orchestrator.agent.reply import Reply
 from orchestrator.agent.seams import Json, Record
 
 type Client = (
@@ -20,8 +22,10 @@ type Client = (
 
 ATTEMPTS = 6
 BACKOFF = tenacity.wait_exponential(multiplier=0.5) + tenacity.wait_random(0, 0.25)
-# The longest silence. A healthy stream sends pings while the model thinks.
-TIMEOUT = anthropic.Timeout(90, connect=10)
+LONGEST_SILENCE = 90.0
+# While the model thinks, a healthy stream may carry only pings, as a stuck one can for ever. So a reply gets
+# as long as its `max_tokens` could take, at the slow pace that the SDK reckons with.
+SECONDS_A_TOKEN = 3600 / 128_000
 _RESULTS_KEPT = 8
 
 
@@ -29,29 +33,30 @@ class Model:
     def __init__(self, client: Client, name: str, tools: list[Any], budget: Budget, record: Record) -> None:
         # The SDK's own retries miss a failure in mid-stream, wait out a spend limit, and obey a
         # `retry-after` of any length. So all retries happen here.
-        self._client = cast(anthropic.AsyncAnthropic, client).with_options(max_retries=0, timeout=TIMEOUT)
+        self._client = cast(anthropic.AsyncAnthropic, client).with_options(
+            max_retries=0, timeout=anthropic.Timeout(LONGEST_SILENCE, connect=10)
+        )
         self._name, self._tools, self._budget, self._record = name, tools, budget, record
 
     async def reply(self, messages: list[Json], max_tokens: int) -> tuple[BetaMessage, Json]:
         """The model's next message, with the tokens and cost that were charged for it."""
         retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(failures.is_transient),
+            retry=lambda state: failures.is_transient(_failure(state)) or self._may_renew_token(state),
             stop=tenacity.stop_after_attempt(ATTEMPTS),
             wait=lambda state: max(BACKOFF(state), failures.retry_after(_failure(state))),
             before_sleep=self._record_retry,
             reraise=True,
         )
         try:
-            message: BetaMessage = await retrying(self._stream, messages, max_tokens)
+            return await retrying(self._attempt, messages, max_tokens)
         except anthropic.AnthropicError as error:
             raise failures.explain(error, self._name) from error
-        return message, self._budget.charge(message.usage)
 
-    async def _stream(self, messages: list[Json], max_tokens: int) -> BetaMessage:
-        started = False
-        async with self._client.beta.messages.stream(
+    async def _attempt(self, messages: list[Json], wanted_tokens: int) -> tuple[BetaMessage, Json]:
+        max_tokens = self._budget.affordable_reply(wanted_tokens)
+        request = self._client.beta.messages.stream(
             model=self._name,
-            max_tokens=self._budget.affordable_reply(max_tokens),
+            max_tokens=max_tokens,
             tools=self._tools,
             # The first breakpoint is shared by every run of a job. The second follows the conversation.
             system=[{"type": "text", "text": SYSTEM, "cache_control": {"type": "ephemeral"}}],
@@ -59,20 +64,24 @@ class Model:
             messages=cast(list[BetaMessageParam], messages),
             context_management=_clearing(unseen=len(messages[-1]["content"])),
             betas=["context-management-2025-06-27"],
-        ) as stream:
-            try:
-                complete = False
-                async for event in stream:
-                    started |= event.type == "message_start"
-                    complete |= event.type == "message_stop"
-            except ValueError as error:  # An event, or a call's input, that is not JSON.
-                raise failures.BrokenReply from error
-            finally:
-                if started and not complete:  # A reply that is broken off or cancelled is billed too.
-                    self._budget.charge(stream.current_message_snapshot.usage)
-            if not (started and complete):
-                raise failures.BrokenReply
-            return stream.current_message_snapshot
+        )
+        reply = Reply()
+        try:
+            async with asyncio.timeout(LONGEST_SILENCE + max_tokens * SECONDS_A_TOKEN), request as stream:
+                message = await reply.read(stream)
+        except TimeoutError:
+            raise failures.EndlessReply from None
+        finally:  # A reply that is broken off or cancelled is billed too.
+            charged = self._budget.charge(reply.usage) if reply.usage else {}
+        return message, charged
+
+    def _may_renew_token(self, state: tenacity.RetryCallState) -> bool:
+        """With a profile or federation, the SDK drops a token that is refused, and gets another."""
+        return (
+            isinstance(_failure(state), anthropic.AuthenticationError)
+            and getattr(self._client, "credentials", None) is not None
+            and state.attempt_number == 1
+        )
 
     def _record_retry(self, state: tenacity.RetryCallState) -> None:
         self._record(

@@ -23,6 +23,7 @@ _LONG_PROMPT = 100_000
 _LONG_PROMPT_PRICES = {"claude-haiku-5-5": Price(0.50, 2.50, 0.625, 0.05)}
 # Twice the dearest model above and the usual cache multipliers, so that the cost limit errs toward stopping.
 _ASSUMED = Price(16, 80, 20, 1.60)
+US_ONLY_PREMIUM = 1.1  # A workspace can be set to run every request in the US.
 
 # The name inside Bedrock's `us.anthropic.NAME-20260101-v1:0` or Google Cloud's `NAME@20260101`.
 _NAME = re.compile(
@@ -34,11 +35,9 @@ def is_priced(model: str) -> bool:
     return _name(model) in _PRICES
 
 
-def price_of(model: str, prompt_tokens: int) -> Price:
-    name = _name(model)
-    if prompt_tokens > _LONG_PROMPT and name in _LONG_PROMPT_PRICES:
-        return _LONG_PROMPT_PRICES[name]
-    return _PRICES.get(name, _ASSUMED)
+def price_of(model: str, prompt_tokens: int, premium: float = 1.0) -> Price:
+    prices = _PRICES | _LONG_PROMPT_PRICES if prompt_tokens > _LONG_PROMPT else _PRICES
+    return Price(*(premium * each for each in prices.get(_name(model), _ASSUMED)))
 
 
 def _name(model: str) -> str:

@@ -5,7 +5,7 @@ from anthropic.types.beta import BetaMessage
 from orchestrator.agent.failures import quote
 from orchestrator.errors import RunEnded
 
-_USABLE = {"tool_use", "end_turn", "stop_sequence", "pause_turn", "compaction"}
+USABLE = {"tool_use", "end_turn", "stop_sequence", "pause_turn", "compaction"}
 # Such a reply may hold half a call, so none of its calls is run.
 _WORTH_ASKING_AGAIN = {
     "max_tokens": "Claude's reply kept running past its maximum length. Ask for a smaller result.",
@@ -24,7 +24,7 @@ class Stops:
     def is_usable(self, message: BetaMessage) -> bool:
         """False if the same request should be made again. Raises `RunEnded` if that would not help."""
         reason = str(message.stop_reason)
-        if reason in _USABLE:
+        if reason in USABLE:
             self._discarded = 0
             return True
         if reason not in _WORTH_ASKING_AGAIN:

@@ -2,13 +2,14 @@
 
 import base64
 import json
-import os
 from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from orchestrator.agent.seams import Json, Redact
+from orchestrator.audit.archive import TRANSCRIPT_FILE
+from orchestrator.audit.files import open_private
 from orchestrator.errors import RunEnded
 
 TRANSCRIPT_FORMAT = 1
@@ -28,7 +29,7 @@ class Transcript:
             entry = self._redact({"role": role, **fields, "content": [self._stored(b) for b in content]})
             line = json.dumps({"time": datetime.now(UTC).isoformat(timespec="milliseconds"), **entry})
             if "transcript" not in self._omit:
-                _append(self._run_dir / "transcript.jsonl", f"{line}\n".encode())
+                _append(self._run_dir / TRANSCRIPT_FILE, f"{line}\n".encode())
         except OSError as error:
             raise RunEnded(
                 f"The transcript in {self._run_dir} could not be written: {error.strerror}. "
@@ -55,5 +56,5 @@ class Transcript:
 
 
 def _append(path: Path, data: bytes) -> None:
-    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with open(path, "ab", opener=open_private) as file:
         file.write(data)

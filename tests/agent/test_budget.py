@@ -65,6 +65,21 @@ def test_a_lapsed_cache_is_priced_as_a_rewrite(monkeypatch):
         spent.affordable_reply(1000)
 
 
+def test_the_cache_lapses_five_minutes_after_the_request_began(monkeypatch):
+    times = iter([0, 0, 310])
+    monkeypatch.setattr(budget, "monotonic", lambda: next(times))
+    spent = budget.Budget("claude-opus-5-5", 0.6, Usage())
+    spent.affordable_reply(1000)
+    spent.charge(used(written=100_000))
+    with pytest.raises(RunEnded, match="cost limit"):
+        spent.affordable_reply(1000)
+
+
+def test_inference_in_the_us_alone_costs_a_tenth_more():
+    in_the_us = used(written=100_000).model_copy(update={"inference_geo": "us"})
+    assert budget.Budget("claude-opus-5-5", 1, Usage()).charge(in_the_us)["cost"] == 0.55
+
+
 @pytest.mark.parametrize(("page", "reply"), [(40_000, 50), (10, 3000), (10, 100_000)])
 async def test_the_run_stops_short_of_the_cost_limit(bench, page, reply):
     def script(model):

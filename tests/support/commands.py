@@ -33,14 +33,14 @@ def start_cordon(settings, *arguments, **variables):
     )
 
 
-def cordon(settings, *arguments, **variables):
-    return finished(start_cordon(settings, *arguments, **variables))
+def cordon(settings, *arguments, seconds=120, **variables):
+    return finished(start_cordon(settings, *arguments, **variables), seconds)
 
 
-def finished(process):
+def finished(process, seconds=120):
     with process:
         try:
-            stdout, stderr = process.communicate(timeout=120)
+            stdout, stderr = process.communicate(timeout=seconds)
         finally:
             process.kill()
     assert "Traceback" not in stderr, stderr

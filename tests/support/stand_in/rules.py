@@ -141,6 +141,7 @@ def _check_blocks(request):
     for message in request["messages"]:
         require(message["role"] in {"user", "assistant"}, "unknown role")
         require(message["content"], "messages must have non-empty content")
+        require(not _thinks(blocks(message["content"])[-1]), "a message cannot end in thinking")
         require(all(b["type"] != "browser_state" for b in blocks(message["content"])), "stray browser_state")
     every = [*blocks(request.get("system", [])), *all_blocks(request["messages"])]
     for block in every:

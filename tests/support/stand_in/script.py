@@ -43,11 +43,11 @@ class Turn:
 
 @dataclass
 class Interruption:
-    """A streamed reply that gets as far as its content, and no further."""
+    """A streamed reply that goes wrong after its content."""
 
     how: str
     content: tuple
-    error: ApiError | None = None
+    events: tuple = ()  # Sent after the content.
 
 
 def http_error(status, message="Injected.", *, code=None, headers=None):
@@ -55,7 +55,7 @@ def http_error(status, message="Injected.", *, code=None, headers=None):
 
 
 def stream_error(*content, status=529, message="Overloaded"):
-    return Interruption("error", content, ApiError(status, message))
+    return Interruption("end", content, (ApiError(status, message).body,))
 
 
 def cut_stream(*content, cleanly=False):
@@ -64,6 +64,28 @@ def cut_stream(*content, cleanly=False):
 
 def stall(*content):
     return Interruption("stall", content)
+
+
+def no_answer():
+    """Not even headers."""
+    return Interruption("mute", ())
+
+
+def endless_pings(*content):
+    return Interruption("ping", content)
+
+
+def garbled(*events):
+    """These events, in a stream that then ends as a sound one with calls does."""
+    return Interruption("close", (), events)
+
+
+def half_of(call, *, then="close"):
+    """A call whose input lacks its last two characters."""
+    start = {"type": "content_block_start", "content_block": {**call, "id": "toolu_half", "input": {}}}
+    delta = {"type": "input_json_delta", "partial_json": json.dumps(call["input"])[:-2]}
+    events = start, {"type": "content_block_delta", "delta": delta}, {"type": "content_block_stop"}
+    return Interruption(then, (), tuple({**event, "index": 0} for event in events))
 
 
 class Result:

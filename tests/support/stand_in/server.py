@@ -93,7 +93,8 @@ class StandIn:
             raise step
         interruption = step if isinstance(step, Interruption) else None
         assert body.get("stream") or not interruption, "only a stream can be interrupted"
-        message = self._message(body, Turn(*step.content) if interruption else step, usage)
+        turn = Turn(*step.content, stop_reason="tool_use") if interruption else step
+        message = self._message(body, turn, usage)
         request.usage = message["usage"]
         if not interruption:
             self._models[first].replied(message)
@@ -159,15 +160,16 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_json(200, message, {})
 
     def _stream(self, message, interruption):
-        self._send_head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
-        self._send_events(content_events(message))
-        if interruption is None:
+        how, closing = interruption.how if interruption else "close", self.server.stand_in.closing
+        if how != "mute":
+            self._send_head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+            self._send_events([*content_events(message), *(interruption.events if interruption else ())])
+        while how in {"mute", "stall", "ping"} and not closing.wait(0.05):
+            if how == "ping":
+                self._send_events([{"type": "ping"}])
+        if how == "close":
             self._send_events(closing_events(message))
-        elif interruption.how == "error":
-            self._send_events([interruption.error.body])
-        elif interruption.how != "end":
-            if interruption.how == "stall":
-                self.server.stand_in.closing.wait()
+        elif how != "end":
             raise ConnectionAbortedError
         self.wfile.write(b"0\r\n\r\n")
 

@@ -82,9 +82,13 @@ def content_events(message):
     for index, block in enumerate(message["content"]):
         empty, deltas = _split(block)
         yield {"type": "content_block_start", "index": index, "content_block": {**block, **empty}}
+        is_cut = message["stop_reason"] == "max_tokens" and block is message["content"][-1]
+        incomplete = is_cut and block["type"] == "tool_use"
+        if incomplete:
+            deltas = [{**deltas[0], "partial_json": deltas[0]["partial_json"][:-1]}]
         for delta in deltas:
             yield {"type": "content_block_delta", "index": index, "delta": delta}
-        yield {"type": "content_block_stop", "index": index}
+        yield {"type": "content_block_stop", "index": index, "incomplete": incomplete}
 
 
 def closing_events(message):
