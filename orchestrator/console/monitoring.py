@@ -42,7 +42,7 @@ class _Figures:
     def collect(self) -> Iterable[Metric]:
         backend = self.backend
         totals = sa.select(runs.c.status, sa.func.count(), sa.func.sum(runs.c.cost)).group_by(runs.c.status)
-        with backend.store.transaction(SetupError) as db:
+        with backend.store.reading(SetupError) as db:
             rows = db.execute(totals).all()
         counts = dict.fromkeys(Status, 0) | {status or "unfinished": count for status, count, _ in rows}
         # Gauges, not counters: pruning lowers them.

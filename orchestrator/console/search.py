@@ -75,7 +75,7 @@ def _runs_between(since: datetime | None, until: datetime | None, store: Store) 
     if since:
         newest = newest.where(run.ended_at.is_(None) | (run.ended_at >= since))
     while True:
-        with store.transaction(SetupError) as db:
+        with store.reading(SetupError) as db:
             some = db.execute(newest.where(run.started_at < until) if until else newest).all()
         if not some:
             return

@@ -9,13 +9,11 @@ from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from typing import Any
 
-import tenacity
-from sqlalchemy.exc import OperationalError
-
 from orchestrator.agent import AccountProblem
-from orchestrator.errors import RunEnded, SetupError, Status
+from orchestrator.errors import SetupError, Status
 from orchestrator.fleet.demand import MODEL, demand_of
 from orchestrator.fleet.manners import Demand, Go, decide
+from orchestrator.fleet.queue import once_reachable
 from orchestrator.fleet.retries import BACK_OFF, Observed, may_retry
 from orchestrator.fleet.work import (
     OUTSIDE_BATCHES,
@@ -38,13 +36,6 @@ from orchestrator.store.seats import Kind, Seats
 _LOOK_AGAIN = 0.5  # Seconds, for a seat that another process may have given up
 
 type LastCheck = Callable[[], Stop | None]  # Made in a thread, just before each attempt.
-
-
-async def once_reachable[T](call: Callable[[], T]) -> T:
-    """A call to the store or the queue, off the loop, made again for as long as the database is away."""
-    is_away = tenacity.retry_if_exception_type((RunEnded, OperationalError))
-    retrying = tenacity.AsyncRetrying(retry=is_away, wait=tenacity.wait_fixed(1))
-    return await retrying(asyncio.to_thread, call)
 
 
 def result_in_the_ledger(store: Store, work: str, inputs: dict[str, Any]) -> Result | None:

@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 
 from orchestrator.errors import Status
-from orchestrator.fleet.attempts import once_reachable, result_in_the_ledger
+from orchestrator.fleet.attempts import result_in_the_ledger
 from orchestrator.fleet.demand import sites_of
 from orchestrator.fleet.items import Item
+from orchestrator.fleet.queue import once_reachable
 from orchestrator.fleet.work import Result, Work, result_from_earlier, result_without_a_run
 from orchestrator.fleet.worker import Worker
 from orchestrator.session.record import new_run_id

@@ -7,23 +7,20 @@ A process can have one `Queues` open at a time.
 import asyncio
 import contextlib
 import logging
-import sqlite3
 from collections.abc import Callable, Collection, Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import datetime
 from itertools import batched
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+import tenacity
 from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
 from dbos import error as dbos_errors
-from filelock import FileLock
 
 from orchestrator.errors import SetupError
 from orchestrator.fleet.work import WORK_FORMAT, Result, Work
-from orchestrator.store.database import cause_of, describe, postgres_engine
+from orchestrator.store.database import cause_of, create_engine, describe, is_outage
 
 _APPLICATION = "cordon"
 _WORKFLOW = "work"
@@ -48,11 +45,23 @@ class _IntoOurLog(logging.Handler):
             )
 
 
+async def once_reachable[T](call: Callable[[], T]) -> T:
+    """A call to the store or the queue, off the loop, made again for as long as the database is away."""
+    is_away = tenacity.retry_if_exception(
+        lambda error: is_outage(error) or isinstance(error, dbos_errors.DBOSQueryTimeoutError)
+    )
+    return await tenacity.AsyncRetrying(retry=is_away, wait=tenacity.wait_fixed(1))(asyncio.to_thread, call)
+
+
 class Queues:
     """All but `open` and `close` block, and are for threads."""
 
     def __init__(self, store_url: sa.URL) -> None:
-        self._url = store_url
+        # In SQLite a file of its own, so that the ledger's commits never wait for the queue's.
+        is_file = store_url.drivername == "sqlite"
+        self._url = store_url.set(database=f"{store_url.database}.queue") if is_file else store_url
+        self._in_hand: set[str] = set()
+        self._seemed_dropped: set[str] = set()
 
     async def open(
         self,
@@ -69,17 +78,19 @@ class Queues:
         A full lane holds up no other, so that a slow site leaves the workers free for the rest.
         """
 
+        self._worker = worker
+
         async def workflow(fields: dict[str, Any]) -> Result:
             work = Work(**fields)
+            self._in_hand.add(work.id)
             try:
                 return await do(work)
             finally:
+                self._in_hand.discard(work.id)
                 asyncio.get_running_loop().call_later(_OUTCOME_WRITTEN, self._wake, work.scope)
 
         try:
-            self._engine = (
-                _open_sqlite(self._url) if self._url.drivername == "sqlite" else postgres_engine(self._url)
-            )
+            self._engine = create_engine(self._url, is_durable=False)
             serializer = DBOSPortableJSONSerializer()  # The default is pickle.
             config: DBOSConfig = {
                 "name": _APPLICATION,
@@ -108,7 +119,7 @@ class Queues:
                 polling_interval_sec=_POLL,
             )
             DBOS.launch()
-        except (sa.exc.SQLAlchemyError, sqlite3.Error, dbos_errors.DBOSException, OSError) as error:
+        except (sa.exc.SQLAlchemyError, dbos_errors.DBOSException, OSError) as error:
             DBOS.destroy(destroy_registry=True)
             raise SetupError(
                 f"Can't open the queue of {describe(self._url)}: {cause_of(error)}. "
@@ -117,13 +128,8 @@ class Queues:
 
     async def close(self, *, drain: bool) -> None:
         """Takes no more work. With `drain`, waits for what it has taken."""
-        loop = asyncio.get_running_loop()
-        with ThreadPoolExecutor(1) as thread:
-            wait = _FOR_EVER if drain else 0
-            await loop.run_in_executor(
-                thread, lambda: DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=wait)
-            )
-        loop.set_default_executor(ThreadPoolExecutor())  # DBOS put its own there, and has shut that down.
+        wait = _FOR_EVER if drain else 0
+        await asyncio.to_thread(DBOS.destroy, destroy_registry=True, workflow_completion_timeout_sec=wait)
         self._engine.dispose()
 
     def add(self, works: Iterable[tuple[Work, str]]) -> None:
@@ -167,6 +173,16 @@ class Queues:
         """Queues again what that worker had taken, and returns how much that was."""
         return len(DBOS.recover_workflows([worker]))
 
+    def requeue_dropped(self) -> None:
+        """DBOS leaves work as taken for good if it could not record how that ended, as on a full disk.
+
+        Such work is queued again by the second call that finds it.
+        """
+        dropped = set(self._ids(status="PENDING", executor_id=self._worker)) - self._in_hand
+        if still := dropped & self._seemed_dropped:
+            DBOS.resume_workflows(list(still))
+        self._seemed_dropped = dropped - still
+
     def forget_ended(self, before: datetime) -> None:
         while old := self._ids(status=_ENDED, completed_before=before.isoformat()):
             self.forget(old)
@@ -174,21 +190,3 @@ class Queues:
     def _ids(self, **conditions: Any) -> list[str]:
         found = DBOS.list_workflows(**conditions, limit=_AT_ONCE, load_input=False, load_output=False)
         return [one.workflow_id for one in found]
-
-
-def _open_sqlite(store_url: sa.URL) -> sa.Engine:
-    """A file of its own, so that the ledger's commits never wait for the queue's."""
-    path = Path(f"{store_url.database}.queue")
-    with FileLock(f"{store_url.database}.lock", mode=0o600):
-        if not path.exists():
-            path.touch(mode=0o600)
-        with contextlib.closing(sqlite3.connect(path)) as connection:
-            connection.execute("PRAGMA journal_mode=WAL")
-    # As DBOS sets up an engine of its own.
-    engine = sa.create_engine(
-        store_url.set(database=str(path)), connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"}
-    )
-    sa.event.listen(
-        engine, "connect", lambda db, _: db.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=NORMAL")
-    )
-    return engine

@@ -6,8 +6,8 @@ import secrets
 from collections.abc import AsyncIterator
 
 from orchestrator.errors import RunEnded, Status
-from orchestrator.fleet.attempts import once_reachable
 from orchestrator.fleet.items import STAND_IN_RUN_ID
+from orchestrator.fleet.queue import once_reachable
 from orchestrator.fleet.readiness import check_ready
 from orchestrator.fleet.work import OUTSIDE_BATCHES, Work
 from orchestrator.fleet.worker import Worker

@@ -7,9 +7,9 @@ import socket
 from datetime import UTC, datetime
 
 from orchestrator.errors import CordonError, Status
-from orchestrator.fleet.attempts import once_reachable
 from orchestrator.fleet.folder import Folder
 from orchestrator.fleet.notifications import label_of, tell
+from orchestrator.fleet.queue import once_reachable
 from orchestrator.fleet.requests import Requests
 from orchestrator.fleet.scheduler import Scheduler
 from orchestrator.fleet.ticks import why_too_late

@@ -55,7 +55,7 @@ class Upkeep:
         self._roster.join(self._worker)
 
     def start(self) -> None:
-        self.chores += [self._take_over, self._clear]
+        self.chores += [self._take_over, self._queues.requeue_dropped, self._clear]
         threading.Thread(target=self._keep_up, name="cordon-upkeep", daemon=True).start()
 
     def leave(self) -> None:

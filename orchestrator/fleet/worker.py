@@ -5,12 +5,13 @@ import contextlib
 import functools
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from orchestrator.approval.approval import Approver
 from orchestrator.errors import CordonError, Status
-from orchestrator.fleet.attempts import Attempts, once_reachable
-from orchestrator.fleet.queue import Queues
+from orchestrator.fleet.attempts import Attempts
+from orchestrator.fleet.queue import Queues, once_reachable
 from orchestrator.fleet.upkeep import Upkeep
 from orchestrator.fleet.work import OUTSIDE_BATCHES, Result, Work, result_without_a_run
 from orchestrator.job import Job
@@ -26,6 +27,7 @@ from orchestrator.store.job_files import find_job_file
 
 RUNS_PER_CORE = 2  # A run spends about half its time waiting, for a site or for the model.
 MEMORY_PER_RUN = 750_000_000
+_MOST_THREADS = 1000
 
 _log = logging.getLogger("cordon")
 
@@ -72,6 +74,9 @@ class Worker:
         `browser` is what its first spare is to be like.
         """
         self._do_standing = do_standing
+        # asyncio's own pool has six threads on two cores. Calls that wait for the database would fill it,
+        # and no container could be removed meanwhile.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
         playwright = shared_playwright()
         await asyncio.to_thread(lambda: self._ensure_image(progress))
         async with contextlib.AsyncExitStack() as stack:

@@ -72,7 +72,7 @@ class Approvals:
 
     def count_waiting(self) -> int:
         count = sa.select(sa.func.count()).where(approvals.c.state == ApprovalState.WAITING)
-        with self._store.transaction(SetupError) as db:
+        with self._store.reading(SetupError) as db:
             return db.scalar(count) or 0
 
     def left_by(self, run_id: str) -> LateApproval | None:
@@ -127,7 +127,7 @@ class Approvals:
 
     def _select(self, condition: sa.ColumnElement[bool]) -> list[LateApproval]:
         columns = [column for column in approvals.c if column.name != "item"]
-        with self._store.transaction() as db:
+        with self._store.reading() as db:
             rows = db.execute(sa.select(*columns).where(condition).order_by("asked_at")).mappings().all()
         return [
             LateApproval(

@@ -42,7 +42,7 @@ class Batches:
         return since
 
     def state(self, batch: str) -> BatchState:
-        with self._store.transaction() as db:
+        with self._store.reading() as db:
             return read_state(db, batch)
 
     def stop(self, batch: str, stop: Stop) -> bool:

@@ -1,9 +1,9 @@
-"""Opens the database and brings its schema up to date."""
+"""Opens the database, brings its schema up to date, and lends connections to it."""
 
 import json
-import sqlite3
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -11,24 +11,21 @@ from pathlib import Path
 import sqlalchemy as sa
 from filelock import FileLock
 
-from orchestrator.errors import SetupError
+from orchestrator.errors import CordonError, RunEnded, SetupError
 from orchestrator.settings import Settings
 from orchestrator.store.tables import SCHEMA_VERSION
 from orchestrator.text import printable
 
-_BUSY_SECONDS = 30
-_CONNECT_SECONDS = 10
+PATIENCE = 20.0  # Seconds that a call waits for a lock, for an answer or for a restart.
 
-_create_engine = partial(
-    sa.create_engine, json_serializer=partial(json.dumps, default=str), hide_parameters=True
-)
 _alembic_lock = threading.Lock()  # Alembic keeps the migration under way in a global.
 
 
 def open_database(settings: Settings) -> sa.Engine:
     url = _url(settings)
     try:
-        return _open_sqlite(url) if url.drivername == "sqlite" else _open_postgres(url)
+        engine = create_engine(url)
+        _bring_up_to_date(engine)
     except (sa.exc.SQLAlchemyError, OSError) as error:
         remedy = (
             "Check CORDON_DATABASE_URL, and that the database is up."
@@ -36,6 +33,76 @@ def open_database(settings: Settings) -> sa.Engine:
             else "Check its permissions and the disk's free space. If it is damaged, restore a backup."
         )
         raise SetupError(f"Can't open the database {describe(url)}: {cause_of(error)}. {remedy}") from None
+    return engine
+
+
+def create_engine(url: sa.URL, *, is_durable: bool = True) -> sa.Engine:
+    """Unless it `is_durable`, a power cut may take back SQLite's last commits."""
+    create = partial(
+        sa.create_engine, url, json_serializer=partial(json.dumps, default=str), hide_parameters=True
+    )
+    if url.drivername != "sqlite":
+        from orchestrator.store import postgres
+
+        postgres.set_up(engine := create(pool_pre_ping=True, isolation_level="READ COMMITTED"), PATIENCE)
+        return engine
+
+    engine = create(connect_args={"timeout": PATIENCE, "isolation_level": "IMMEDIATE"})
+    # On macOS, a plain fsync leaves the data in the drive's cache.
+    syncing = "synchronous=FULL; PRAGMA fullfsync=ON" if is_durable else "synchronous=NORMAL"
+    sa.event.listen(
+        engine, "connect", lambda db, _: db.executescript(f"PRAGMA foreign_keys=ON; PRAGMA {syncing}")
+    )
+    # The switch to WAL does not wait for a busy database, so first opens take turns.
+    with FileLock(f"{url.database}.lock", timeout=PATIENCE, mode=0o600):
+        with suppress(FileExistsError):
+            Path(str(url.database)).touch(mode=0o600, exist_ok=False)
+        with engine.connect() as db:
+            db.exec_driver_sql("PRAGMA journal_mode=WAL")
+    return engine
+
+
+@contextmanager
+def connection(engine: sa.Engine, failure: type[CordonError]) -> Iterator[sa.Connection]:
+    """Each statement sees what is committed by then, and waits for no writer.
+
+    A run, whose `failure` is `RunEnded`, waits out a restart of the database. A person is told at once.
+    """
+    try:
+        if failure is RunEnded and engine.name == "postgresql":
+            from orchestrator.store.postgres import connect_patiently
+
+            db = connect_patiently(engine, PATIENCE)
+        else:
+            db = engine.connect()
+        with db:
+            yield db
+    except (sa.exc.SQLAlchemyError, OSError) as error:
+        raise failure(
+            f"The database {describe(engine.url)} failed: {cause_of(error)}. "
+            "Check that it can be reached and written to, and the disk's free space."
+        ) from error
+
+
+@contextmanager
+def writing(db: sa.Connection) -> Iterator[sa.Connection]:
+    with db.begin():
+        if db.dialect.name == "sqlite":
+            # A transaction that starts as a reader fails at once, without waiting, if another writes first.
+            db.exec_driver_sql("BEGIN IMMEDIATE")
+        yield db
+
+
+def was_cut_off(error: BaseException) -> bool:
+    """If so, the transaction may have been committed all the same."""
+    cause = error.__cause__ if isinstance(error, CordonError) else error
+    return isinstance(cause, sa.exc.DBAPIError) and cause.connection_invalidated
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the database is down, locked or full, so that the same call may work later."""
+    cause = error.__cause__ if isinstance(error, CordonError) else error
+    return isinstance(cause, sa.exc.OperationalError | sa.exc.TimeoutError) or was_cut_off(error)
 
 
 def upsert(db: sa.Connection, table: sa.Table, **row: object) -> None:
@@ -75,53 +142,26 @@ def _url(settings: Settings) -> sa.URL:
     )
 
 
-def _open_sqlite(url: sa.URL) -> sa.Engine:
-    engine = _create_engine(url, connect_args={"timeout": _BUSY_SECONDS})
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        connection.isolation_level = None  # `begin`, below, starts the transactions.
-        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
-
-    @sa.event.listens_for(engine, "begin")
-    def begin(connection: sa.Connection) -> None:
-        # A transaction that starts as a reader fails at once, without waiting, if another writes first.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-
-    # The switch to WAL does not wait for a busy database either, so first opens take turns.
-    with FileLock(f"{url.database}.lock", timeout=_BUSY_SECONDS, mode=0o600):
-        with suppress(FileExistsError):
-            Path(str(url.database)).touch(mode=0o600, exist_ok=False)
-        with engine.begin() as connection:
-            _upgrade(connection)
-    return engine
-
-
-def postgres_engine(url: sa.URL) -> sa.Engine:
-    return _create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": _CONNECT_SECONDS})
-
-
-def _open_postgres(url: sa.URL) -> sa.Engine:
-    engine = postgres_engine(url)
-    with engine.begin() as connection:
-        take_turns(connection, b"cordon")
-        _upgrade(connection)
-    return engine
-
-
-def _upgrade(connection: sa.Connection) -> None:
-    version = ""
-    if sa.inspect(connection).has_table("alembic_version"):
-        version = connection.scalar(sa.text("SELECT version_num FROM alembic_version")) or ""
+def _bring_up_to_date(engine: sa.Engine) -> None:
+    with engine.connect() as db:
+        version = _version(db)
     if version > SCHEMA_VERSION:
         raise SetupError(
-            f"The database {describe(connection.engine.url)} has schema {printable(version)}, and this "
+            f"The database {describe(engine.url)} has schema {printable(version)}, and this "
             f"Cordon knows {SCHEMA_VERSION}. Upgrade Cordon, or give it a database of its own."
         )
     if version < SCHEMA_VERSION:
         with _alembic_lock:
             from alembic import command, config
 
-            alembic = config.Config(attributes={"connection": connection})
-            alembic.set_main_option("script_location", "orchestrator.store:migrations")
-            command.upgrade(alembic, SCHEMA_VERSION)
+            with engine.connect() as db, writing(db):
+                take_turns(db, b"cordon")
+                alembic = config.Config(attributes={"connection": db})
+                alembic.set_main_option("script_location", "orchestrator.store:migrations")
+                command.upgrade(alembic, SCHEMA_VERSION)
+
+
+def _version(db: sa.Connection) -> str:
+    if not sa.inspect(db).has_table("alembic_version"):
+        return ""
+    return db.scalar(sa.text("SELECT version_num FROM alembic_version")) or ""

@@ -20,6 +20,6 @@ def keep_job_file(store: Store, path: Path, source: str) -> str:
 
 def find_job_file(store: Store, digest: str) -> tuple[str, str]:
     """Its text and its path."""
-    with store.transaction() as db:
+    with store.reading() as db:
         found = db.execute(sa.select(job_files).filter_by(digest=digest)).one()
     return found.source, found.path

@@ -26,7 +26,7 @@ def prune(store: Store, folders: Path, before: datetime, remove: Callable[[Path]
     """Only folders within `folders` are removed: another machine's are its own to prune."""
     is_asking = runs.c.id.in_(sa.select(approvals.c.id).where(approvals.c.state.in_(OPEN_STATES)))
     columns = (runs.c.id, runs.c.status, runs.c.resolution, runs.c.may_block, is_asking.label("is_asking"))
-    with store.transaction(SetupError) as db:
+    with store.reading(SetupError) as db:
         known = db.execute(sa.select(*columns, (runs.c.started_at < before).label("is_old"))).all()
     settled = [run for run in known if run.is_old and _is_settled(run, store)]
     forgotten = [run.id for run in settled if not run.may_block]

@@ -37,7 +37,7 @@ class Roster:
         self._store.liveness.release(worker)
 
     def members(self) -> list[Member]:
-        with self._store.transaction() as db:
+        with self._store.reading() as db:
             rows = db.execute(sa.select(workers)).all()
         is_held = self._store.liveness.is_held
         return [

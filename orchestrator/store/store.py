@@ -1,10 +1,10 @@
-"""Runs and their writes. Each method is one transaction, and any thread may call it."""
+"""Runs and their writes. Each change is one transaction, and any thread may make it."""
 
 import os
 import socket
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import fields
 from datetime import UTC, datetime
 from itertools import batched
@@ -12,34 +12,21 @@ from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as sa
-import tenacity
 
 from orchestrator.errors import CordonError, RunEnded, SetupError, Status
 from orchestrator.outcome import Outcome, Write, WriteState
 from orchestrator.settings import Settings
-from orchestrator.store.database import cause_of, describe, open_database
+from orchestrator.store.database import connection, open_database, was_cut_off, writing
 from orchestrator.store.liveness import Liveness
 from orchestrator.store.records import OPEN_STATES, ApprovalState, Resolution, Run
 from orchestrator.store.reruns import Refusal, may_follow, refusal_after, why_not_resolvable, work_item
 from orchestrator.store.tables import approvals, runs, writes
 from orchestrator.text import printable
 
-RESTART_WAIT = 20.0  # Seconds
-
 MOST_PARAMETERS = 500
 _RUN_COLUMNS = [runs.c[field.name] for field in fields(Run) if field.name in runs.c]
 _WRITE_FIELDS = [field.name for field in fields(Write) if field.name in writes.c]
 _SELECT_RUNS = sa.select(*_RUN_COLUMNS).order_by(runs.c.started_at.desc())
-
-
-def _was_cut_off(error: BaseException) -> bool:
-    return isinstance(error.__cause__, sa.exc.DBAPIError) and error.__cause__.connection_invalidated
-
-
-# Only for a transaction that is safe to repeat: one whose connection was lost may have been committed.
-_again_if_cut_off = tenacity.retry(
-    retry=tenacity.retry_if_exception(_was_cut_off), stop=tenacity.stop_after_attempt(3), reraise=True
-)
 
 
 class Store:
@@ -55,6 +42,15 @@ class Store:
         self.liveness.release_all()
         self.engine.dispose()
 
+    def reading(self, failure: type[CordonError] = RunEnded) -> AbstractContextManager[sa.Connection]:
+        """Holds up no run's write, however long it takes."""
+        return connection(self.engine, failure)
+
+    @contextmanager
+    def transaction(self, failure: type[CordonError] = RunEnded) -> Iterator[sa.Connection]:
+        with connection(self.engine, failure) as db, writing(db):
+            yield db
+
     def begin_run(
         self,
         run_id: str,
@@ -68,16 +64,17 @@ class Store:
     ) -> Refusal | None:
         """Records the run, and any reason not to start it. A dry run sends nothing, so it always may."""
         row = _new_run(run_id, job, key, inputs, work) | {"run_dir": str(run_dir), "dry_run": dry_run}
-        with self.transaction() as db:
-            # Locked, or a twin that ends between this read and the look at its lock would seem killed.
-            in_the_way = _SELECT_RUNS.filter_by(item=row["item"], may_block=True).with_for_update(read=True)
-            earlier = self._load(db, in_the_way)
-            if refusal := None if dry_run else refusal_after(earlier):
-                row |= {"status": refusal.status, "reason": refusal.reason, "ended_at": row["started_at"]}
-                row["refused_for"] = refusal.earlier_run
-            else:
-                self.liveness.hold(run_id)
-            db.execute(runs.insert(), row)
+        with ExitStack() as unless_begun:
+            unless_begun.callback(self.liveness.release, run_id)
+            with self.transaction() as db:
+                earlier = self._load(db, _SELECT_RUNS.filter_by(item=row["item"], may_block=True))
+                if refusal := None if dry_run else refusal_after(earlier):
+                    row |= {"status": refusal.status, "reason": refusal.reason, "ended_at": row["started_at"]}
+                    row["refused_for"] = refusal.earlier_run
+                else:
+                    self.liveness.hold(run_id)
+                db.execute(runs.insert(), row)
+            unless_begun.pop_all()
         return refusal
 
     def record_unstarted(self, run_id: str, job: str, work: str, status: Status, reason: str) -> None:
@@ -109,15 +106,19 @@ class Store:
                 raise RunEnded("This write has left once already, so it was not sent again.")
             supersede_approval(db, run_id)  # Approving it now would do the work a second time.
 
-    @_again_if_cut_off
     def record_write(self, run_id: str, write: Write, fingerprint: str | None = None) -> None:
         """Records any state but `sending`, which is for `commit_sending` alone."""
-        with self.transaction() as db:
-            _record_write(db, run_id, write, fingerprint)
+        self._repeatable(lambda db: _record_write(db, run_id, write, fingerprint))
 
     def finish_run(self, outcome: Outcome) -> None:
+        def record_ending(db: sa.Connection) -> None:
+            for write in outcome.writes:
+                _record_write(db, outcome.run_id, write, None)
+            ending = {"status": outcome.status, "reason": outcome.reason, "cost": outcome.usage.cost}
+            self._settle(db, outcome.run_id, **ending, ended_at=datetime.now(UTC))
+
         try:
-            self._record_ending(outcome)
+            self._repeatable(record_ending)
         finally:
             self.liveness.release(outcome.run_id)
 
@@ -135,12 +136,12 @@ class Store:
             query = query.where(runs.c.started_at < before)
         if job:
             query = query.where(runs.c.job.icontains(job, autoescape=True))
-        with self.transaction(SetupError) as db:
+        with self.reading(SetupError) as db:
             return self._load(db, query.limit(limit))
 
     def runs_of_work(self, work: str) -> list[Run]:
         """Newest first."""
-        with self.transaction() as db:
+        with self.reading() as db:
             return self._load(db, _SELECT_RUNS.filter_by(work=work))
 
     def runs_in_the_way(self, items: Iterable[str], succeeded_since: datetime | None) -> dict[str, list[Run]]:
@@ -150,8 +151,8 @@ class Store:
             succeeded = sa.and_(runs.c.status == Status.SUCCEEDED, runs.c.started_at >= succeeded_since)
             matters |= succeeded & ~runs.c.dry_run
         found = defaultdict(list)
-        for some in batched(items, MOST_PARAMETERS):
-            with self.transaction(SetupError) as db:
+        with self.reading(SetupError) as db:
+            for some in batched(items, MOST_PARAMETERS):
                 for run in self._load(db, _SELECT_RUNS.where(runs.c.item.in_(some), matters)):
                     found[run.item].append(run)
         return found
@@ -165,7 +166,7 @@ class Store:
         return run
 
     def cancelled_by(self, run_id: str) -> str | None:
-        with self.transaction() as db:
+        with self.reading() as db:
             by: str | None = db.scalar(sa.select(runs.c.cancelled_by).filter_by(id=run_id))
         return by
 
@@ -176,7 +177,7 @@ class Store:
         else:
             by_prefix = _SELECT_RUNS.where(runs.c.id.startswith(name, autoescape=True))
             queries = [_SELECT_RUNS.filter_by(id=name), by_prefix.limit(2)] if name else []
-        with self.transaction(SetupError) as db:
+        with self.reading(SetupError) as db:
             found = next(filter(None, (self._load(db, query) for query in queries)), [])
         if not found:
             raise SetupError(f"There is no run '{printable(name)}'. `cordon runs` lists the recent ones.")
@@ -199,13 +200,16 @@ class Store:
             self._settle(db, run.id, **changes, resolved_at=datetime.now(UTC))
         return self.find_run(run.id)
 
-    @_again_if_cut_off
-    def _record_ending(self, outcome: Outcome) -> None:
-        with self.transaction() as db:
-            for write in outcome.writes:
-                _record_write(db, outcome.run_id, write, None)
-            ending = {"status": outcome.status, "reason": outcome.reason, "cost": outcome.usage.cost}
-            self._settle(db, outcome.run_id, **ending, ended_at=datetime.now(UTC))
+    def _repeatable(self, change: Callable[[sa.Connection], None]) -> None:
+        """Made once more if its connection is lost, though it may have been committed."""
+        try:
+            with self.transaction() as db:
+                change(db)
+        except RunEnded as error:
+            if not was_cut_off(error):
+                raise
+            with self.transaction() as db:
+                change(db)
 
     def _settle(self, db: sa.Connection, run_id: str, **changes: Any) -> None:
         update = runs.update().filter_by(id=run_id)
@@ -214,35 +218,14 @@ class Store:
         db.execute(update, {"may_block": refusal_after(run) is not None})
 
     def _load(self, db: sa.Connection, query: sa.Select[Any]) -> list[Run]:
-        rows = db.execute(query).mappings().all()
-        if not rows:
-            return []
-        ledger = defaultdict(list)
-        of_these_runs = writes.c.run_id.in_(query.with_only_columns(runs.c.id))
-        for row in db.execute(writes.select().where(of_these_runs).order_by(writes.c.created_at)).mappings():
-            values = {name: row[name] for name in _WRITE_FIELDS}
-            values |= {"state": WriteState(row["state"]), "fields": list(map(tuple, row["fields"]))}
-            ledger[row["run_id"]].append(Write(**values))
-        return [self._run(dict(row), ledger[row["id"]]) for row in rows]
-
-    def _run(self, row: dict[str, Any], ledger: list[Write]) -> Run:
-        row["status"] = row["status"] and Status(row["status"])
-        row["resolution"] = row["resolution"] and Resolution(row["resolution"])
-        return Run(**row, writes=ledger, alive=not row["status"] and self.liveness.is_held(row["id"]))
-
-    @contextmanager
-    def transaction(self, failure: type[CordonError] = RunEnded) -> Iterator[sa.Connection]:
-        try:
-            # A run waits out a restart of the database. A person at a prompt is told at once.
-            is_patient = failure is RunEnded and self.engine.name == "postgresql"
-            connect = _patiently(self.engine.connect) if is_patient else self.engine.connect
-            with connect() as db, db.begin():
-                yield db
-        except (sa.exc.SQLAlchemyError, OSError) as error:
-            raise failure(
-                f"The database {describe(self.engine.url)} failed: {cause_of(error)}. "
-                "Check that it can be reached and written to, and the disk's free space."
-            ) from error
+        rows = {row.id: row for row in db.execute(query)}
+        unended = {run_id for run_id, row in rows.items() if not row.status}
+        alive = set(filter(self.liveness.is_held, unended))
+        # A run lets go of its lock after it has recorded its ending, which may have been just now.
+        for some in batched(unended - alive, MOST_PARAMETERS):
+            rows |= {row.id: row for row in db.execute(_SELECT_RUNS.where(runs.c.id.in_(some)))}
+        ledger = _writes_of(db, rows)
+        return [_run(row._asdict(), ledger[row.id], alive=row.id in alive) for row in rows.values()]
 
 
 def supersede_approval(db: sa.Connection, run_id: str) -> None:
@@ -263,13 +246,20 @@ def _new_run(
     return {**row, **place, "work": work, "cost": 0.0, "may_block": False}
 
 
-def _patiently(connect: Callable[[], sa.Connection]) -> Callable[[], sa.Connection]:
-    return tenacity.retry(
-        retry=tenacity.retry_if_exception(lambda error: isinstance(error, sa.exc.OperationalError)),
-        stop=tenacity.stop_after_delay(RESTART_WAIT),
-        wait=tenacity.wait_fixed(0.25),
-        reraise=True,
-    )(connect)
+def _run(row: dict[str, Any], ledger: list[Write], *, alive: bool) -> Run:
+    row["status"] = row["status"] and Status(row["status"])
+    row["resolution"] = row["resolution"] and Resolution(row["resolution"])
+    return Run(**row, writes=ledger, alive=alive)
+
+
+def _writes_of(db: sa.Connection, run_ids: Iterable[str]) -> dict[str, list[Write]]:
+    ledger = defaultdict(list)
+    for some in batched(run_ids, MOST_PARAMETERS):
+        for row in db.execute(writes.select().where(writes.c.run_id.in_(some)).order_by("created_at")):
+            values = {name: getattr(row, name) for name in _WRITE_FIELDS}
+            values |= {"state": WriteState(row.state), "fields": list(map(tuple, row.fields))}
+            ledger[row.run_id].append(Write(**values))
+    return ledger
 
 
 def _record_write(db: sa.Connection, run_id: str, write: Write, fingerprint: str | None) -> None:

@@ -27,7 +27,7 @@ class Timetable:
         self._store = store
 
     def entries(self) -> list[Entry]:
-        with self._store.transaction() as db:
+        with self._store.reading() as db:
             return [Entry(**row) for row in db.execute(sa.select(schedules).order_by("path")).mappings()]
 
     def put(self, entry: Entry) -> None:
