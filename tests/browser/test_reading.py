@@ -43,6 +43,21 @@ async def test_a_row_is_one_line_and_its_cells_keep_their_columns(model):
     ]
 
 
+async def test_what_only_a_style_says_is_told(model):
+    page = await model.show("""<style>.clip::before {content: "@"}</style>
+        <p>Invoice <i class=clip title="With attachment"></i>
+        <i title=Undrawn style="display:inline-block;width:9px;height:9px"></i>
+        <i class=clip title=Planted style="opacity:0"></i>
+        <nav aria-label=Pages><ul><li class=disabled><a href=#>Back</a><li><a href=/2>Next</a></ul></nav>""")
+    assert without_refs(page).splitlines() == [
+        '"Invoice"',
+        'img "With attachment"',
+        'navigation "Pages"',
+        ' link "Back" [ref] disabled',
+        ' link "Next" [ref]',
+    ]
+
+
 HIDDEN = [
     "display:none",
     "visibility:hidden",

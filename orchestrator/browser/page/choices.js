@@ -65,7 +65,6 @@ function findOption({ id, wanted, required }) {
   const list = roleOf(select) === "listbox" ? select : listId && select.getRootNode().getElementById(listId);
   const optionsIn = (items) =>
     everyItem(items)
-      .map(([item]) => item)
       .filter(({ role }) => /^(option|menuitem|treeitem)/.test(role) && role)
       .toArray();
   const own = list ? optionsIn(itemsOf(list)) : [];

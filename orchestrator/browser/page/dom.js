@@ -81,7 +81,9 @@ const isFrame = (element) => element instanceof HTMLIFrameElement || element ins
 const UNSEEN =
   /[\0-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ue000-\uf8ff\ufeff\u{e0000}-\u{e0fff}]/gu;
 
-const tidy = (text) => text.replace(UNSEEN, "").replace(/\s+/g, " ").trim();
+const MAY_BE_UNTIDY = /[^ -~]|^ | $| {2}/;
+
+const tidy = (text) => (MAY_BE_UNTIDY.test(text) ? text.replace(UNSEEN, "").replace(/\s+/g, " ").trim() : text);
 const shorten = (text, limit) => (text.length > limit ? `${text.slice(0, limit)}…` : text);
 const quote = (text) => JSON.stringify(text.replace(UNSEEN, "").replace(/[\u2028\u2029]/g, "\n"));
 /** A label without the colon or asterisk that forms hang on it. */

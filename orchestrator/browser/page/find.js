@@ -38,62 +38,69 @@ const SYNONYMS = [
   "username user",
 ].map(words);
 
+const WORD = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|[\p{L}\p{M}\p{N}]+/gu;
+
 /** Lower-case words without accents or a plural s. Scripts that use no spaces give a word for each character. */
-function tokensOf(text) {
-  const plain = text
-    .replace(/([a-z])([A-Z])/g, "$1 $2")
-    .toLowerCase()
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "");
-  const tokens =
-    plain.match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|[\p{L}\p{M}\p{N}]+/gu) ?? [];
-  return tokens.map((token) => (token.length > 3 ? token.replace(/(?<!s)s$/, "") : token));
+const tokensOf = memoized((text) => {
+  const plain = text.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase();
+  const tokens = /[^ -~]/.test(plain)
+    ? plain.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").match(WORD)
+    : plain.match(/[a-z\d]+/g);
+  const isPlural = (token) => token.length > 3 && token.endsWith("s") && !token.endsWith("ss");
+  return (tokens ?? []).map((token) => (isPlural(token) ? token.slice(0, -1) : token));
+});
+
+/** How well a word of the query is matched in a text, from 0 to 1. Rows and groups ask for the same text often. */
+function likenessTo(word, synonyms) {
+  const hasStem = word.length >= 4 && !/\d/.test(word);
+  const sharesStem = (token) => token.length >= 4 && (token.startsWith(word) || word.startsWith(token));
+  const known = new Map([["", 0]]);
+  const measure = (tokens) => {
+    if (tokens.includes(word)) return 1;
+    if (hasStem && tokens.some(sharesStem)) return 0.7;
+    return synonyms && tokens.some((token) => synonyms.has(token)) ? 0.5 : 0;
+  };
+  return (text) => known.get(text) ?? known.set(text, measure(tokensOf(text))).get(text);
 }
 
-/** How well a word of the query is matched among `tokens`, from 0 to 1. */
-function likeness(word, tokens, synonyms) {
-  if (tokens.includes(word)) return 1;
-  const sharesStem = (token) =>
-    Math.min(token.length, word.length) >= 4 && (token.startsWith(word) || word.startsWith(token));
-  if (!/\d/.test(word) && tokens.some(sharesStem)) return 0.7;
-  return synonyms && tokens.some((token) => synonyms.has(token)) ? 0.5 : 0;
+const NAMING_ATTRIBUTES = ["id", "name", "type", "title", "placeholder", "aria-label"];
+
+/** The words that a control does not show, and a field's value. */
+function hiddenWordsOf({ element, name }) {
+  const said = NAMING_ATTRIBUTES.map((attribute) => element.getAttribute(attribute));
+  if (!name) said.push(hintOf(element));
+  if (isNativeField(element) && !isNativeToggle(element)) said.push(shorten(shownValue(element), MAX_NAME));
+  return said.join(" ");
 }
 
-function candidatesIn(items) {
-  const contexts = new Map();
-  const candidates = [];
-  for (const [item, ancestors] of everyItem(items)) {
+const textOfRecord = memoized((record) => tidy(drawnText(record)));
+
+/** What may be found, each with its `name`, the `context` of the row around it, and the `groups` it is in. */
+function candidatesIn(items, { row, context, groups = "", inHeading } = {}, candidates = []) {
+  for (const item of items) {
     const { role, element } = item;
-    if (role === "listitem" || CELL_ROLES.has(role) || item.isLabel || (role === "row" && !fitsOneLine(item)))
-      continue;
-    const row = ancestors.findLast(
-      (outer) => (outer.role === "row" || outer.role === "listitem") && fitsOneLine(outer),
-    );
-    if (isText(item) && (row?.role === "row" || ancestors.at(-1)?.role === "heading")) continue;
-    const record = row?.element ?? (isControl(item) ? rowOf(element) : null);
-    if (record && !contexts.has(record)) {
-      const text = row ? flatText(row.items) : tidy(drawnText(record));
-      contexts.set(record, { text, tokens: tokensOf(text) });
+    const isRecord = (role === "row" || role === "listitem") && fitsOneLine(item);
+    const isPartOfMore = isText(item)
+      ? item.isLabel || row?.role === "row" || inHeading
+      : role === "listitem" || CELL_ROLES.has(role) || (role === "row" && !isRecord);
+    if (!isPartOfMore) {
+      const record = !row && isControl(item) && rowOf(element);
+      candidates.push({
+        item,
+        name: item.text ?? (role === "row" || role === "heading" ? flatText(item.items) : item.name),
+        hidden: isControl(item) ? hiddenWordsOf(item) : "",
+        context: record ? textOfRecord(record) : (context ?? ""),
+        groups,
+      });
     }
-    const name = item.text ?? (role === "row" || role === "heading" ? flatText(item.items) : item.name);
-    const attributes = isControl(item)
-      ? ["id", "name", "type", "title", "placeholder", "aria-label"].map((key) => element.getAttribute(key))
-      : [];
-    if (isControl(item) && !name) attributes.push(hintOf(element));
-    if (isNativeField(element) && !isNativeToggle(element))
-      attributes.push(shorten(shownValue(element), MAX_NAME));
-    const groups = ancestors
-      .filter((outer) => GROUP_ROLES.has(outer.role))
-      .map((outer) => `${outer.role} ${outer.name}`);
-    const context = contexts.get(record);
-    candidates.push({
-      item,
-      name,
-      context,
-      own: tokensOf(name),
-      hidden: tokensOf(attributes.join(" ")),
-      around: [...(context?.tokens ?? []), ...tokensOf(groups.join(" "))],
-    });
+    if (!item.items) continue;
+    const inside = {
+      row: isRecord ? item : row,
+      context: isRecord ? flatText(item.items) : context,
+      groups: GROUP_ROLES.has(role) ? `${groups} ${role} ${item.name}` : groups,
+      inHeading: role === "heading",
+    };
+    candidatesIn(item.items, inside, candidates);
   }
   return candidates;
 }
@@ -104,9 +111,7 @@ function foundLine({ item, name, context }) {
     isText(item) || item.role === "heading"
       ? `${item.role ?? "text"} ${quote(shorten(name, MAX_VALUE))} [${refOf(item.element)}]`
       : headOf(item);
-  return context?.text && context.text !== name && bare(context.text) !== name
-    ? `${head} in ${quote(shorten(context.text, 100))}`
-    : head;
+  return context && context !== name && bare(context) !== name ? `${head} in ${quote(shorten(context, 100))}` : head;
 }
 
 /** The best matches as [score, line]. */
@@ -122,12 +127,9 @@ function find({ query }) {
   for (const word of sought) {
     const synonyms = SYNONYMS.find((group) => group.has(word));
     const roles = new Set(KINDS.flatMap(([kind, roles]) => (kind.has(word) ? [...roles] : [])));
-    const matches = candidates.map(({ own, hidden, around }) =>
-      Math.max(
-        likeness(word, own, synonyms),
-        0.7 * likeness(word, hidden, synonyms),
-        0.6 * likeness(word, around),
-      ),
+    const [loosely, strictly] = [likenessTo(word, synonyms), likenessTo(word)];
+    const matches = candidates.map(({ name, hidden, context, groups }) =>
+      Math.max(loosely(name), 0.7 * loosely(hidden), 0.6 * strictly(context), 0.6 * strictly(groups)),
     );
     const rarity = 1 + 2 / Math.sqrt(matches.filter(Boolean).length || 1);
     candidates.forEach(({ item }, index) => {
@@ -139,7 +141,8 @@ function find({ query }) {
   const ranked = candidates
     .flatMap((candidate, index) => {
       if (!scores[index]) return [];
-      const { own, item } = candidate;
+      const { name, item } = candidate;
+      const own = tokensOf(name);
       const exactness = own.filter((token) => said.includes(token)).length / (own.length || 1);
       return [
         [

@@ -5,8 +5,10 @@ const MAX_OPTIONS = 15;
 const MAX_SPAN = 20;
 const TABLE_ROLES = words("table grid treegrid");
 const WORTH_A_LINE_ONLY_IF_NAMED = words(
-  "banner complementary contentinfo form group region tabpanel toolbar",
+  "banner complementary contentinfo form group region search tabpanel toolbar",
 );
+// Nothing is done to these, and nobody reads one again by itself.
+const NEED_NO_REF = words("banner contentinfo menubar navigation search tablist toolbar");
 
 const titleOf = ({ role, name }) => (name ? `${role} ${quote(name)}` : role);
 
@@ -196,12 +198,10 @@ class Outline {
       (!name && WORTH_A_LINE_ONLY_IF_NAMED.has(role));
     if (isMere) return this.addAll(items, level, role === "row" ? parent : undefined);
     const isTall = TABLE_ROLES.has(role) && items.length > 10;
-    const head =
-      headOf(item) +
-      (isTall ? ` ${items.filter((row) => row.role === "row" || row.role === "skipped").length} rows` : "");
+    const count = isTall ? ` ${items.filter((row) => row.role === "row" || row.role === "skipped").length} rows` : "";
+    if (level + 1 >= this.depth) return this.push(`${headOf(item)}${count} (read this ref for what is inside)`, level);
     const start = this.lines.length;
-    if (level + 1 >= this.depth) return this.push(`${head} (read this ref for what is inside)`, level);
-    this.push(head, level);
+    this.push(NEED_NO_REF.has(role) ? titleOf(item) : headOf(item) + count, level);
     // Rows mean little without the header, even when it has scrolled away.
     const header =
       TABLE_ROLES.has(role) &&

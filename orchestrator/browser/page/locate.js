@@ -79,7 +79,7 @@ function textAfter({ text, element }, label) {
 /** [item, names, role] for all that a target of this kind could mean. */
 function* namedElements(kind, value, items) {
   let heading = "";
-  for (const [item] of everyItem(items)) {
+  for (const item of everyItem(items)) {
     const { role, element } = item;
     if (role === "heading") heading = flatText(item.items);
     if (kind === "text" || kind === "beside") {

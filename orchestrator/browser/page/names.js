@@ -89,6 +89,9 @@ const isEditingHost = (element) =>
   element.isContentEditable === true && !parentOf(element)?.isContentEditable;
 const isDisabled = (element) =>
   element.matches(":disabled") || Boolean(element.closest('[aria-disabled="true"]'));
+/** Disabled, or only styled so, as a link has to be. */
+const isSwitchedOff = (control) =>
+  isDisabled(control) || control.classList.contains("disabled") || Boolean(parentOf(control)?.classList.contains("disabled"));
 const isChecked = (element) =>
   isNativeToggle(element) ? element.checked : element.getAttribute("aria-checked") === "true";
 
@@ -146,7 +149,7 @@ function drawnText(element) {
   return look.display === "inline" && tagOf(element) !== "br" ? text : ` ${text} `;
 }
 
-const unseen = (text) => shorten(tidy(text ?? ""), MAX_UNSEEN_NAME);
+const unseen = (text) => (text ? shorten(tidy(text), MAX_UNSEEN_NAME) : "");
 /** What a screen reader would say of an element that draws no text. */
 const undrawnText = (element) => (lookOf(element).gone ? element.textContent : (element.innerText ?? ""));
 const labelText = (label) =>
@@ -157,7 +160,8 @@ const labelsIn = memoized((root) => Map.groupBy(root.querySelectorAll("label"), 
 const labelsOf = (element) => labelsIn(element.getRootNode()).get(element) ?? [];
 
 function authoredName(element) {
-  const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
+  const ids = element.getAttribute("aria-labelledby")?.split(/\s+/);
+  if (!ids) return unseen(element.getAttribute("aria-label"));
   const labels = ids.map((id) => element.getRootNode().getElementById?.(id)).filter(Boolean);
   return tidy(labels.map(labelText).join(" ")) || unseen(element.getAttribute("aria-label"));
 }
@@ -216,8 +220,8 @@ function inputButtonName(input) {
 /** The name of a control that shows `drawn`. What is drawn wins over a label that says something else. */
 function controlName(element, drawn) {
   const authored = authoredName(element);
-  const isSymbol = drawn.length < 2 || !/[\p{L}\p{N}]/u.test(drawn);
-  if (authored && (isSymbol || authored.toLowerCase().includes(drawn.toLowerCase()))) return authored;
+  const isSymbol = () => drawn.length < 2 || !/[\p{L}\p{N}]/u.test(drawn);
+  if (authored && (isSymbol() || authored.toLowerCase().includes(drawn.toLowerCase()))) return authored;
   if (drawn) return drawn;
   const inner = element.querySelector("[alt]:not([alt='']), [aria-label], [title], title");
   const described =
@@ -279,18 +283,20 @@ function styledStates(element) {
 
 function statesOf(element, role) {
   const states = [];
-  const is = (name, value = "true") => element.getAttribute(`aria-${name}`) === value;
+  const is = (attribute, value = "true") => element.getAttribute(attribute) === value;
   if (TOGGLE_ROLES.has(role) && isChecked(element)) states.push("checked");
-  if (element.indeterminate || is("checked", "mixed")) states.push("mixed");
-  for (const name of ["selected", "pressed", "expanded"]) if (is(name)) states.push(name);
-  if (is("expanded", "false")) states.push("collapsed");
+  if (element.indeterminate || is("aria-checked", "mixed")) states.push("mixed");
+  if (is("aria-selected")) states.push("selected");
+  if (is("aria-pressed")) states.push("pressed");
+  if (is("aria-expanded")) states.push("expanded");
+  if (is("aria-expanded", "false")) states.push("collapsed");
   if (tagOf(element) === "summary") states.push(parentOf(element).open ? "expanded" : "collapsed");
-  if (element.hasAttribute("aria-current") && !is("current", "false")) states.push("current");
+  if (element.hasAttribute("aria-current") && !is("aria-current", "false")) states.push("current");
   else if (!states.length && STYLED_ROLES.has(role)) states.push(...styledStates(element));
-  if (isDisabled(element)) states.push("disabled");
+  if (role === "link" || role === "button" ? isSwitchedOff(element) : isDisabled(element)) states.push("disabled");
   if (role === "link" || role === "clickable") return states;
-  if (element.readOnly || is("readonly")) states.push("readonly");
-  if (element.required || is("required")) states.push("required");
-  if (is("invalid") || element.matches(":user-invalid")) states.push("invalid");
+  if (element.readOnly || is("aria-readonly")) states.push("readonly");
+  if (element.required || is("aria-required")) states.push("required");
+  if (is("aria-invalid") || element.matches(":user-invalid")) states.push("invalid");
   return states;
 }

@@ -97,7 +97,7 @@ function* pairsOf(item) {
 function surveyPlaces() {
   const tables = new Set(namedTables().map(([table]) => table).filter(isDataTable));
   const found = { texts: [], pairs: [], links: [], state: [], tables: [...tables].map((table) => rowsOf(table, false)), ...paging() };
-  for (const [item] of everyItem(pageItems())) {
+  for (const item of everyItem(pageItems())) {
     const { element, role } = item;
     if (role === "link" && element.href) found.links.push([refOf(element), bare(item.name), element.href]);
     if (role && isField(item)) found.state.push(`${isChecked(element)} ${shownValue(element)}`);

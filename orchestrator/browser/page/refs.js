@@ -62,10 +62,8 @@ function identityOf(element) {
   ].join("\n");
 }
 
-function rowIdentityOf(element) {
-  const row = rowOf(element);
-  return row ? rowTexts(row).join("\n") : "";
-}
+const identityOfRow = memoized((row) => (row ? rowTexts(row).join("\n") : ""));
+const rowIdentityOf = (element) => identityOfRow(rowOf(element));
 
 function isCurrent(handle, element) {
   return handle.identity === identityOf(element) && handle.row === rowIdentityOf(element);

@@ -118,7 +118,7 @@ const tableAround = (element) => closest(parentOf(element), (outer) => outer.mat
 
 /** What an action on a cell goes to: its one control if it has just one, else the cell. */
 function controlIn(cell) {
-  const controls = everyItem(itemsOf(cell)).map(([item]) => item).filter((item) => isControl(item) && item.role !== "clickable").toArray();
+  const controls = everyItem(itemsOf(cell)).filter((item) => isControl(item) && item.role !== "clickable").toArray();
   return controls.length === 1 ? controls[0].element : cell;
 }
 
@@ -131,8 +131,8 @@ function cellIn({ id, column, asControl }) {
 
 /** The rows, list items and cards that have `text` as one of their texts. */
 function rowsWith({ text }) {
-  const says = ([item]) => closeness([bare(item.text ?? item.drawn ?? "")], bare(text), false) !== null;
-  return [...new Set(everyItem(pageItems()).filter(says).map(([{ element }]) => rowAround(element)))].filter(Boolean).map(refOf);
+  const says = (item) => closeness([bare(item.text ?? item.drawn ?? "")], bare(text), false) !== null;
+  return [...new Set(everyItem(pageItems()).filter(says).map(({ element }) => rowAround(element)))].filter(Boolean).map(refOf);
 }
 
 // --- Pages
@@ -140,8 +140,6 @@ function rowsWith({ text }) {
 const NEXT_WORDS = /^(((go to |show )?next( page)?|older|weiter|nächste( seite)?|suivante?|siguiente|(load|show) more) ?[›»>→]*|[›»→])$/i;
 const PAGE_PARAMETER = /^_?(p|pg|page|page_?(no|num|number|index)|offset|start|skip)$/i;
 const PAGE_COUNTER = /(?:\b(?:page|seite|página|pagina) |\d ?(?:-|–|to|bis|à) ?)(\d[\d,.]*) (?:of|von|sur|de|van|di|\/) (\d[\d,.]*)/i;
-
-const isSwitchedOff = (control) => isDisabled(control) || [control, parentOf(control)].some((own) => own.classList.contains("disabled"));
 
 function leadsToLaterPage(link) {
   const there = URL.parse(link.href);

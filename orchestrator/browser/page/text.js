@@ -52,7 +52,7 @@ const plainText = (items) => textLines(items).join("\n");
 /** The page's text. With `mainOnly`, a page that marks its main content loses the menus around it. */
 function pageText({ mainOnly }) {
   const items = pageItems();
-  const main = mainOnly && everyItem(items).find(([item]) => item.role === "main")?.[0];
+  const main = mainOnly && everyItem(items).find((item) => item.role === "main");
   if (!main) return plainText(items);
   let leftOut = false;
   const leaveOut = ({ role, element }) =>

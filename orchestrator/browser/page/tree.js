@@ -13,7 +13,7 @@ const probedHosts = new WeakSet();
 let suspectHosts = [];
 
 function noteIfSuspect(element, tag, look, isEmpty) {
-  if (!look.shown || !(tag.includes("-") || (isEmpty && SHADOW_HOSTS.has(tag)))) return;
+  if (!(tag.includes("-") || (isEmpty && SHADOW_HOSTS.has(tag))) || !look.shown) return;
   if (shadowOf(element) || probedHosts.has(element)) return;
   probedHosts.add(element);
   suspectHosts.push(element);
@@ -28,13 +28,17 @@ function suspectAllHosts({ slots }) {
 }
 
 const isText = (item) => item.text !== undefined;
-const isControl = (item) => CONTROL_ROLES.has(item.role) || isSelect(item.element);
+const isControl = (item) => CONTROL_ROLES.has(item.role) || (item.role === "listbox" && isSelect(item.element));
 const holds = (items, test) => items.some((item) => test(item) || (item.items && holds(item.items, test)));
-const flatText = (items) =>
-  items
-    .map((item) => (isText(item) ? item.text : item.items ? flatText(item.items) : (item.drawn ?? "")))
-    .filter(Boolean)
-    .join(" ");
+
+function flatText(items) {
+  let text = "";
+  for (const item of items) {
+    const part = item.text ?? (item.items ? flatText(item.items) : item.drawn);
+    if (part) text = text ? `${text} ${part}` : part;
+  }
+  return text;
+}
 
 /** Collects items in reading order, joining inline text into runs. */
 class Flow {
@@ -72,10 +76,12 @@ function visitText(node, element, flow, scope) {
     return text.includes("\n") && keepsLineBreaks(element) ? flow.breakLine() : flow.addSpace();
   const place = placeOfText(node, element);
   if (place === null) return;
-  const lines = text.includes("\n") && keepsLineBreaks(element) ? text.split("\n") : [text];
-  lines.forEach((line, index) => {
-    if (index) flow.breakLine();
+  const add = (line) =>
     flow.addText(scope.inPointer ? line : marked(line, element, flow), element, place, scope.inLabel);
+  if (!text.includes("\n") || !keepsLineBreaks(element)) return add(text);
+  text.split("\n").forEach((line, index) => {
+    if (index) flow.breakLine();
+    add(line);
   });
 }
 
@@ -100,9 +106,10 @@ function visitChildren(element, tag, flow, scope) {
   let isEmpty = true;
   scope.nesting++;
   for (const child of childrenOf(element, tag)) {
-    if (child instanceof Element) visit(child, flow, scope);
+    const isElement = child instanceof Element;
+    if (isElement) visit(child, flow, scope);
     else if (child instanceof Text) visitText(child, element, flow, scope);
-    isEmpty &&= !(child instanceof Element || child.data?.trim());
+    isEmpty &&= !(isElement || child.data?.trim());
   }
   scope.nesting--;
   noteIfSuspect(element, tag, lookOf(element), isEmpty);
@@ -121,15 +128,14 @@ function fieldItem(element, role, place) {
 }
 
 function looksClickable(element, tag, look, scope) {
-  if (!look.shown || tag === "body" || tag === "html" || (tag === "label" && element.control)) return false;
-  if (
+  if (tag === "body" || tag === "html" || (tag === "label" && element.control)) return false;
+  const reacts =
     listeners.click.has(element) ||
     element.hasAttribute("onclick") ||
-    element.getAttribute("draggable") === "true"
-  )
-    return true;
-  if ((tag === "li" || tag === "tr") && isServedByList(element)) return true;
-  return !scope.inPointer && hasHand(element);
+    element.getAttribute("draggable") === "true" ||
+    ((tag === "li" || tag === "tr") && isServedByList(element)) ||
+    (!scope.inPointer && look.style.cursor === "pointer");
+  return reacts && look.shown;
 }
 
 /** Whether a list listens for clicks on behalf of this entry, which has no control to take them. */
@@ -147,7 +153,7 @@ function visit(element, flow, scope) {
   const tag = tagOf(element);
   if (tag === "area") return;
   if (tag === "br") return flow.breakLine();
-  const place = placeOf(look.box, look.around.view);
+  const place = scope.withPlaces ? placeOf(look.box, look.around.view) : ON_SCREEN;
   if (
     scope.onScreenOnly &&
     place !== ON_SCREEN &&
@@ -168,6 +174,8 @@ function visit(element, flow, scope) {
   if (tag === "label" && element.control) return visitLabel(element, place, flow, scope);
 
   const clickable = !CONTROL_ROLES.has(role) && looksClickable(element, tag, look, scope);
+  if (!role && !clickable && isNamedIcon(element, look))
+    return flow.add({ role: "img", element, place, name: authoredName(element) || unseen(element.title) });
   if (!role && !clickable) return visitPlain(element, tag, look, flow, scope);
   const inner = new Flow();
   const isTarget = clickable || CONTROL_ROLES.has(role);
@@ -180,6 +188,13 @@ function visit(element, flow, scope) {
     isTarget ? { ...scope, inPointer, onScreenOnly: scope.onScreenOnly && place === ON_SCREEN } : scope,
   );
   for (const item of itemsFor(element, role, clickable, place, inner.breakLine())) flow.add(item);
+}
+
+/** A picture that a style draws, such as a paper clip in a list of messages, with a name that says what it means. */
+function isNamedIcon(element, look) {
+  if (firstChildOf(element) || !(element.getAttribute("title") || element.getAttribute("aria-label"))) return false;
+  const drawsGlyph = () => !/^(none|normal)$/.test(getComputedStyle(element, "::before").content);
+  return !shadowOf(element) && look.shown && (look.style.backgroundImage !== "none" || drawsGlyph());
 }
 
 function visitPlain(element, tag, { display }, flow, scope) {
@@ -206,7 +221,7 @@ function visitLabel(label, place, flow, scope) {
 function itemsFor(element, role, clickable, place, items) {
   if (role === "menuitem" && !element.hasChildNodes() && !authoredName(element)) return []; // A spacer.
   if (CONTROL_ROLES.has(role))
-    return isShown(element) || items.length ? [controlItem(element, role, place, items)] : [];
+    return items.length || isShown(element) ? [controlItem(element, role, place, items)] : [];
   // A listener on something that holds controls or much text serves what is inside, unless the cursor says otherwise.
   const isTarget =
     clickable &&
@@ -218,7 +233,7 @@ function itemsFor(element, role, clickable, place, items) {
   if (role === "row" || CELL_ROLES.has(role)) {
     const inside =
       isTarget && role !== "row" && items.length ? itemsFor(element, "", true, place, items) : items;
-    return isShown(element) || items.length
+    return items.length || isShown(element)
       ? [{ role, element, place, items: inside, clickable: role === "row" && clickable }]
       : [];
   }
@@ -229,7 +244,7 @@ function itemsFor(element, role, clickable, place, items) {
     const name =
       authoredName(element) || unseen(element.getAttribute("alt") ?? element.getAttribute("title"));
     const isWorthALine = name || role === "progressbar" || tagOf(element) === "canvas";
-    return isShown(element) && isWorthALine ? [{ role, element, place, name }] : items;
+    return isWorthALine && isShown(element) ? [{ role, element, place, name }] : items;
   }
   if (!role || !items.length) return items;
   return [{ role, element, place, items, name: GROUP_ROLES.has(role) ? groupName(element) : "" }];
@@ -256,7 +271,7 @@ function controlItem(element, role, place, items) {
 
 function collect(visitInto, onScreenOnly) {
   const flow = new Flow();
-  visitInto(flow, { onScreenOnly, nesting: 0, inLabel: false, inPointer: false });
+  visitInto(flow, { onScreenOnly, withPlaces: onScreenOnly, nesting: 0, inLabel: false, inPointer: false });
   return flow.breakLine();
 }
 
@@ -294,9 +309,9 @@ function itemOf(element) {
   };
 }
 
-function* everyItem(items, ancestors = []) {
+function* everyItem(items) {
   for (const item of items) {
-    yield [item, ancestors];
-    if (item.items) yield* everyItem(item.items, [...ancestors, item]);
+    yield item;
+    if (item.items) yield* everyItem(item.items);
   }
 }

@@ -7,7 +7,7 @@ const MAX_BLUR_PIXELS = 8;
 const MIN_COLOUR_DISTANCE = 16;
 const NOWHERE = { left: 0, top: 0, right: 0, bottom: 0 };
 const NO_AREA = { reach: NOWHERE, view: NOWHERE };
-const GONE = { gone: true, shown: false };
+const GONE = { gone: true, shown: false, legible: false };
 
 const overlaps = (a, b) =>
   Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 &&
@@ -40,7 +40,7 @@ const canvasOf = memoized((document) => {
     view,
     reach: scrollableExtent(document.scrollingElement ?? document.documentElement, view, { direction }),
   };
-  return { inner: area, anchor: area, fixed: { view, reach: view }, box: view, faded: false };
+  return { inner: area, anchor: area, fixed: { view, reach: view }, box: view, faded: false, present: true };
 });
 
 function areaInside(element, style, box, around) {
@@ -71,36 +71,78 @@ function isClippedAway(style, position) {
   return right - left <= 1 || bottom - top <= 1;
 }
 
-/** How an element is drawn: its box, the area `around` it, and the area it gives to what is inside. */
+/**
+ * How an element is drawn: the area `around` it, and the area it gives to what is inside. Its box and its colours
+ * cost more than all the rest, and many elements need neither, so they are measured on first use.
+ */
+class Look {
+  gone = false;
+  #box;
+  #background;
+  #legible;
+
+  constructor(element, parent, style, display) {
+    this.element = element;
+    this.parent = parent;
+    this.style = style;
+    this.display = display;
+    this.visible = style.visibility === "visible";
+    this.faded = parent.faded;
+    this.around = this.inner = parent.inner;
+    this.anchor = parent.anchor;
+    if (display === "contents") return;
+
+    const { position } = style;
+    if (position === "absolute") this.around = parent.anchor;
+    // A fixed element inside a transformed one scrolls with it.
+    else if (position === "fixed" && !element.offsetParent) this.around = canvasOf(document).fixed;
+    if (isClippedAway(style, position)) this.around = NO_AREA;
+    this.faded ||= isFaded(style);
+    this.inner = display === "inline" || !parent.element ? this.around : this.#areaInside();
+    if (position !== "static" || this.around === NO_AREA) this.anchor = this.inner;
+  }
+
+  #areaInside() {
+    const { element, style, around } = this;
+    const { contain } = style;
+    const isFlat = contain !== "none" && /paint|strict|content/.test(contain) && this.box.bottom - this.box.top < 1;
+    if (isFlat || style.contentVisibility === "hidden") return NO_AREA;
+    const isOpen = style.overflowX === "visible" && style.overflowY === "visible";
+    return isOpen || givesOverflowToWindow(element) ? around : areaInside(element, style, this.box, around);
+  }
+
+  get box() {
+    if (this.display === "contents") return this.parent.box;
+    return (this.#box ??= rectangle(this.element.getBoundingClientRect()));
+  }
+
+  get present() {
+    if (this.display === "contents") return this.parent.present;
+    return this.visible && overlaps(this.box, this.around.reach);
+  }
+
+  get shown() {
+    return !this.faded && this.present;
+  }
+
+  /** The plain colour behind its text, or null where there is a picture. */
+  get background() {
+    if (this.#background === undefined) this.#background = backgroundOf(this);
+    return this.#background;
+  }
+
+  get legible() {
+    return (this.#legible ??= isLegible(this));
+  }
+}
+
 const lookOf = memoized((element) => {
   const parentElement = parentOf(element);
   const parent = parentElement ? lookOf(parentElement) : canvasOf(document);
-  if (parent.gone || !element.isConnected) return GONE;
+  if (parent.gone) return GONE;
   const style = getComputedStyle(element);
-  const { display } = style;
-  if (display === "none" || display === "") return GONE;
-  const visible = style.visibility === "visible";
-  if (display === "contents") return { ...parent, style, display, visible, around: parent.inner };
-
-  const { position } = style;
-  const box = rectangle(element.getBoundingClientRect());
-  const outside =
-    position === "fixed" ? canvasOf(document).fixed : position === "absolute" ? parent.anchor : parent.inner;
-  // A fixed element inside a transformed one scrolls with it.
-  const held = position === "fixed" && element.offsetParent ? parent.inner : outside;
-  const around = isClippedAway(style, position) ? NO_AREA : held;
-  const faded = parent.faded || isFaded(style);
-  let inner = around;
-  if (display !== "inline" && element !== document.documentElement) {
-    const isFlat = box.bottom - box.top < 1;
-    if (style.contentVisibility === "hidden" || (isFlat && /paint|strict|content/.test(style.contain)))
-      inner = NO_AREA;
-    else if (style.overflow !== "visible" && !givesOverflowToWindow(element))
-      inner = areaInside(element, style, box, around);
-  }
-  const present = visible && overlaps(box, around.reach);
-  const anchor = position === "static" && around !== NO_AREA ? parent.anchor : inner;
-  return { style, display, box, around, inner, anchor, faded, visible, present, shown: present && !faded };
+  const { display } = style; // Empty for an element that has left the page.
+  return display === "none" || display === "" ? GONE : new Look(element, parent, style, display);
 });
 
 const givesOverflowToWindow = (element) =>
@@ -126,16 +168,18 @@ const channelsOf = memoized((colour) => {
 const blend = ([red, green, blue, alpha], below) =>
   [red, green, blue].map((value, index) => value * alpha + below[index] * (1 - alpha));
 
-/** The plain colour behind an element's text, or null where there is a picture. */
-const backgroundOf = memoized((element) => {
-  const { style } = lookOf(element);
+const standsOut = (ink, background) =>
+  ink[3] *
+    Math.max(Math.abs(ink[0] - background[0]), Math.abs(ink[1] - background[1]), Math.abs(ink[2] - background[2])) >=
+  MIN_COLOUR_DISTANCE;
+
+function backgroundOf({ style, parent }) {
   if (style.backgroundImage !== "none") return null;
   const own = channelsOf(style.backgroundColor);
   if (own[3] === 1) return own;
-  const parent = parentOf(element);
-  const below = parent ? backgroundOf(parent) : style.colorScheme === "dark" ? [18, 18, 18] : [255, 255, 255];
+  const below = parent.element ? parent.background : style.colorScheme === "dark" ? [18, 18, 18] : [255, 255, 255];
   return below && own[3] ? blend(own, below) : below;
-});
+}
 
 const firstChildrenOf = memoized((element) => childrenOf(element).slice(0, 20));
 
@@ -150,14 +194,14 @@ function hasBackdrop(element) {
       isShown(other) &&
       overlaps(lookOf(other).box, box) &&
       (other.matches("img, picture, video, canvas, svg") ||
-        String(backgroundOf(other)) !== String(backgroundOf(outer)));
+        String(lookOf(other).background) !== String(lookOf(outer).background));
     if (firstChildrenOf(outer).some(isBehind)) return true;
   }
   return false;
 }
 
-const isLegible = memoized((element) => {
-  const { style, visible, faded } = lookOf(element);
+function isLegible(look) {
+  const { element, style, visible, faded } = look;
   if (
     !visible ||
     faded ||
@@ -167,27 +211,25 @@ const isLegible = memoized((element) => {
     return false;
   if (element instanceof SVGElement) return style.fill !== "none" || style.stroke !== "none";
   const ink = channelsOf(style.webkitTextFillColor);
-  const background = backgroundOf(element);
+  const { background } = look;
   if (!background)
     return (
       ink[3] >= MIN_OPACITY ||
       Boolean(closest(element, (outer) => lookOf(outer).style.backgroundClip === "text"))
     );
-  const standsOut = (colour) =>
-    blend(colour, background).some(
-      (value, index) => Math.abs(value - background[index]) >= MIN_COLOUR_DISTANCE,
-    );
-  if (standsOut(ink)) return true;
+  if (standsOut(ink, background)) return true;
   const shadows = style.textShadow.match(/rgba?\(.*?\)/g) ?? [];
-  return ink[3] >= MIN_OPACITY && (shadows.map(channelsOf).some(standsOut) || hasBackdrop(element));
-});
+  const hasOutline = shadows.some((shadow) => standsOut(channelsOf(shadow), background));
+  return ink[3] >= MIN_OPACITY && (hasOutline || hasBackdrop(element));
+}
 
 const textRange = new Range();
 
 /** Where a text node of `element` is: above, on or below the screen. Null if nobody could see it. */
 function placeOfText(node, element) {
-  if (!isLegible(element)) return null;
-  const { box, inner, around, shown } = lookOf(element);
+  const look = lookOf(element);
+  if (!look.legible) return null;
+  const { box, inner, around, shown } = look;
   const isClearCut =
     shown &&
     inner === around &&
