@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from orchestrator.session.playwright_process import shared_playwright
 from playwright.async_api import Playwright
 
 from benchmarks import memory
@@ -23,7 +24,6 @@ from orchestrator.fleet.batch import Batch, BatchOptions, new_batch_id
 from orchestrator.fleet.items import Item, prepare
 from orchestrator.fleet.worker import Worker, capacity
 from orchestrator.job.sections import Browser
-from orchestrator.session.playwright_process import shared_playwright
 from orchestrator.session.session import RunOptions, Session
 from orchestrator.session.spares import Spares
 from orchestrator.store import Store

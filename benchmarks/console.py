@@ -16,6 +16,7 @@ from orchestrator.console.stream import NEXT_FRAME
 from orchestrator.session.session import RunOptions, Session
 from orchestrator.store import Store
 from orchestrator.store.tables import runs
+from tests.support import backstage
 from tests.support.console import Api, launch_browser
 
 HISTORY = 100_000
@@ -60,7 +61,7 @@ async def run(bench: Bench) -> list[Table]:
             _opened(job, RunOptions(bench.settings, attend=console.live.attend)) as attended,
         ):
             frames = await _time_clicks(samples, console, plain, attended)
-            async with await launch_browser() as browser:
+            async with launch_browser() as browser:
                 delays = await _time_changes(bench, console, attended, await browser.new_page())
         lists = await _time_lists(bench)
 
@@ -145,7 +146,7 @@ async def _time_changes(bench: Bench, console: Console, session: Session, page: 
     for number, _ in enumerate(delays.turns(range(CHANGES_A_ROUND))):
         shade = (80, 160)[number % 2]
         await page.evaluate(AWAIT_CHANGE, shade)
-        changed_at = await session.driver.stage.tabs.active.page.evaluate(CHANGE, shade)
+        changed_at = await backstage.evaluate(session, f"({CHANGE})({shade})")
         delays.add(await page.evaluate("window.shown") - changed_at)
     return delays
 

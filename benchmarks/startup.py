@@ -72,8 +72,8 @@ async def _first_read(bench: Bench, site: Website) -> tuple[Table, float]:
         rows.append((figure, ours, *peers, ours / min(peers)))
     note = (
         f"Cordon's run is a container of {samples.median('container'):.0f} MB and a gate of "
-        f"{samples.median('gate'):.0f} MB. All the runs of a process share Playwright "
-        f"({samples.median('Playwright'):.0f} MB) and the nursery ({samples.median('nursery'):.0f} MB)."
+        f"{samples.median('gate'):.0f} MB. All the runs of a process share "
+        f"the nursery ({samples.median('nursery'):.0f} MB)."
     )
     header = ("", *(kind.name for kind in CONTENDERS), "Ratio to the better peer")
     return Table(header, rows, note), samples.median(memory, Cordon)

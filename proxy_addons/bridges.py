@@ -1,11 +1,9 @@
-"""The host's two ways into the container: Playwright's WebSocket for DevTools, and a socket for files."""
+"""The host's two ways into the container: one socket for DevTools, and one for each file."""
 
 import asyncio
+import socket
 import uuid
 from collections.abc import Awaitable, Callable
-
-from wsproto import ConnectionType, WSConnection
-from wsproto.events import AcceptConnection, CloseConnection, Request, TextMessage
 
 from proxy_addons import cdp_filter
 from proxy_addons.link import Link
@@ -15,53 +13,36 @@ from proxy_addons.wire import Wire, WireStream
 from sandbox_image import framing
 
 
-class DevToolsBridge:
-    """Serves one client, through the filter."""
+async def serve_devtools(wire: Wire, client: socket.socket, policy: Callable[[], Policy], host: Link) -> None:
+    browser = wire.open(framing.CDP_LABEL)
+    reader, writer = await asyncio.open_unix_connection(sock=client)
 
-    def __init__(self, wire: Wire, policy: Callable[[], Policy], host: Link) -> None:
-        self._browser = wire.open(framing.CDP_LABEL)
-        self._policy = policy
-        self._host = host
-        self._socket = WSConnection(ConnectionType.SERVER)
-
-    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            parts: list[str] = []
-            while data := await reader.read(framing.MAX_FRAME):
-                self._socket.receive_data(data)
-                for event in self._socket.events():
-                    if isinstance(event, Request):
-                        writer.write(self._socket.send(AcceptConnection()))
-                        tasks.create_task(self._pass_messages(writer))
-                    elif isinstance(event, CloseConnection):
-                        raise ConnectionError("Playwright disconnected")
-                    elif isinstance(event, TextMessage):
-                        parts.append(event.data)
-                        if event.message_finished:
-                            await self._pass_command("".join(parts), writer)
-                            parts.clear()
-                await self._browser.drain()
-            raise ConnectionError("Playwright disconnected")
-
-    async def _pass_command(self, text: str, writer: asyncio.StreamWriter) -> None:
-        checked = cdp_filter.check_command(text, self._policy())
-        if isinstance(checked, str):
-            self._browser.write(checked.encode() + b"\0")
-            return
-        decision = checked.decision
-        await self._host.call(
-            Decided(
-                str(uuid.uuid4()), "GET", checked.url, decision.verdict, decision.cause, decision.reason, True
-            )
-        )
-        writer.write(self._socket.send(TextMessage(checked.reply)))
-
-    async def _pass_messages(self, writer: asyncio.StreamWriter) -> None:
-        splitter = cdp_filter.Splitter()
-        while data := await self._browser.read():
-            sound = filter(cdp_filter.is_sound, splitter.feed(data))
-            writer.write(b"".join(self._socket.send(TextMessage(text)) for text in sound))
+    async def pass_messages() -> None:
+        messages = cdp_filter.WholeMessages()  # So that a refusal never lands inside one.
+        while data := await browser.read():
+            writer.write(messages.feed(data))
             await writer.drain()
+
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(pass_messages())
+        commands = cdp_filter.WholeMessages()
+        while data := await reader.read(framing.WINDOW):
+            for command in commands.feed(data).split(b"\0")[:-1]:
+                checked = cdp_filter.check_command(command, policy())
+                if isinstance(checked, bytes):
+                    browser.write(checked + b"\0")
+                else:
+                    await host.call(_decided(checked))
+                    writer.write(checked.reply + b"\0")
+            await browser.drain()
+        raise ConnectionError("the host let go of the browser")
+
+
+def _decided(refusal: cdp_filter.Refusal) -> Decided:
+    decision = refusal.decision
+    return Decided(
+        str(uuid.uuid4()), "GET", refusal.url, decision.verdict, decision.cause, decision.reason, True
+    )
 
 
 async def serve_file(wire: Wire, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -10,7 +10,7 @@ import socket
 from collections.abc import Coroutine
 from typing import Any, NamedTuple, NoReturn
 
-from proxy_addons.bridges import DevToolsBridge, serve_file
+from proxy_addons.bridges import serve_devtools, serve_file
 from proxy_addons.checkpoint import Checkpoint
 from proxy_addons.credentials import Credentials
 from proxy_addons.detour import Detour
@@ -38,7 +38,7 @@ MAX_MEMORY = 2 * 2**30  # mitmproxy buffers HTTP/2 and WebSocket data without a 
 class Sockets(NamedTuple):
     host: socket.socket
     wire: socket.socket
-    devtools_listener: socket.socket
+    devtools: socket.socket
     files_listener: socket.socket
 
 
@@ -75,10 +75,7 @@ class _Gate(logging.Handler):
 
         wire = Wire(lambda stream: self._spawn(engine.serve(stream)), self._stop)
         await loop.create_connection(lambda: wire, sock=sockets.wire)
-        bridge = DevToolsBridge(wire, lambda: self._checkpoint.policy, host)
-        await asyncio.start_unix_server(
-            lambda *client: self._spawn(bridge.serve(*client)), sock=sockets.devtools_listener
-        )
+        self._spawn(serve_devtools(wire, sockets.devtools, lambda: self._checkpoint.policy, host))
         await asyncio.start_unix_server(
             lambda *client: self._spawn(serve_file(wire, *client)), sock=sockets.files_listener
         )

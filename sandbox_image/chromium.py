@@ -21,7 +21,7 @@ FLAGS = (
     "--hide-scrollbars",
     "--disable-smooth-scrolling",
     "--force-prefers-reduced-motion",
-    # Every tab acts as the one in front, and every navigation is a real one, as Playwright expects.
+    # Every tab acts as the one in front, and every navigation is a real one.
     "--allow-pre-commit-input",
     "--disable-back-forward-cache",
     "--disable-background-timer-throttling",

@@ -13,6 +13,7 @@ from benchmarks import memory
 from benchmarks.contenders.toolset import ToolsetContender
 from orchestrator import Job, open_session
 from orchestrator.sandbox import container, engine
+from tests.support import backstage
 
 _NO_LIMITS = {"actions": 100_000, "pages": 10_000, "time": "1h"}
 _CUT = re.compile(r'\(Cut here, .*read_page with ref "(\w+)"')
@@ -27,13 +28,11 @@ class Cordon(ToolsetContender):
         job = Job.load(self._bench.job_file(task="Look around.", limits=_NO_LIMITS, **self._job))
         async with open_session(job, settings=self._bench.settings) as self.session:
             self._toolset = self.session.toolset
-            self._page = self.session.driver.stage.tabs.active.page
-            if self._cookies:
-                await self._page.context.add_cookies(self._cookies)  # type: ignore[arg-type]
+            await backstage.add_cookies(self.session, self._cookies)
             yield
 
     async def evaluate(self, expression: str) -> Any:
-        return await self._page.evaluate(expression)
+        return await backstage.evaluate(self.session, expression)
 
     async def read(self) -> str:
         parts = [await super().read()]
@@ -54,7 +53,6 @@ class Cordon(ToolsetContender):
     def shared_megabytes(self) -> dict[str, float]:
         """What all the runs of a process have in common."""
         return {
-            "Playwright": memory.pss([memory.child_with("run-driver")]),
             "nursery": memory.pss([_nursery()]),
         }
 

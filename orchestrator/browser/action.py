@@ -88,7 +88,8 @@ class Action:
                 yield
                 await self._settle(scrolls)
             except Exception:
-                if not self.tab.has_closed_itself:
+                self.stage.check_connection()
+                if not self.tab.is_closed:
                     raise
             if self.tab.activity.opens_tab:
                 await self._follow_popup(popups_before)
@@ -223,7 +224,7 @@ class Action:
 
     async def _conclude(self) -> None:
         tab, activity = self.tab, self.tab.activity
-        if tab.page.is_closed():
+        if tab.is_closed:
             self.notes.append(f"{tab.id} closed itself.")
         if activity.refused_url:
             reason = "it would open another application or a local file"

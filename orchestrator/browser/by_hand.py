@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote
 
-from playwright.async_api import Error as PlaywrightError
 from pydantic import BaseModel, Field
 
-from orchestrator.browser.navigation import vet_address
+from orchestrator.browser.devtools import DevToolsError
+from orchestrator.browser.keys import parse_keys
+from orchestrator.browser.navigation import history_command, vet_address
 from orchestrator.browser.stage import Stage
 from orchestrator.errors import ActionError
 
@@ -92,7 +93,9 @@ class ByHand:
 
     async def give(self, given: Input) -> list[dict[str, Any]]:
         """Returns the options of a select list that it opens: the browser draws none into its frames."""
-        with suppress(PlaywrightError, TimeoutError):  # An unknown key, or a page that is going away.
+        with suppress(
+            ActionError, DevToolsError, TimeoutError
+        ):  # An unknown key, or a page that is going away.
             async with asyncio.timeout(_INPUT_LIMIT):
                 return await self._give(given) or []
         return []
@@ -115,17 +118,16 @@ class ByHand:
             self._tabs.active = tab
             await self._collect_typed()
             await self._in_frames("endByHand")
-            with suppress(PlaywrightError):
-                tab.requests_told = set(await tab.page.requests())
+        self._stage.surroundings.take_requests()
         self._tabs.active = self._tabs.open.get(active.id, self._tabs.active)
 
     async def _give(self, given: Input) -> list[dict[str, Any]] | None:
-        page = self._tabs.active.page
+        tab = self._tabs.active
         match given:
             case Mouse():
                 return await self._point(given)
             case Wheel():
-                await page.mouse.wheel(given.x, given.y)
+                await tab.mouse.wheel(given.x, given.y)
             case Key():
                 return await self._strike(given.key)
             case Text(text=" ") if options := (await self._press(is_click=False, only_looks=True)).options:
@@ -134,7 +136,7 @@ class ByHand:
                 self.typing += given.text
                 await self._in_frames("noteTyping")
                 await self._press(is_click=False, only_looks=True)
-                await (page.keyboard.type if len(given.text) == 1 else page.keyboard.insert_text)(given.text)
+                await (tab.keyboard.type if len(given.text) == 1 else tab.keyboard.insert)(given.text)
             case Choice():
                 self._on_press(Press())
                 await self._in_frames("chooseByHand", index=given.index)
@@ -143,15 +145,15 @@ class ByHand:
         return None
 
     async def _point(self, given: Mouse) -> list[dict[str, Any]] | None:
-        mouse = self._tabs.active.page.mouse
-        await mouse.move(given.x, given.y)
+        mouse = self._tabs.active.mouse
+        await mouse.move((given.x, given.y))
         if given.type == "down":
             await self._collect_typed()
             if options := (await self._press(is_click=True, only_looks=given.button != "left")).options:
                 return options
-            await mouse.down(button=given.button, click_count=given.clicks)
+            await mouse.down(given.button, given.clicks)
         elif given.type == "up":
-            await mouse.up(button=given.button, click_count=given.clicks)
+            await mouse.up(given.button, given.clicks)
         return None
 
     async def _strike(self, key: str) -> list[dict[str, Any]] | None:
@@ -162,7 +164,7 @@ class ByHand:
         press = await self._press(is_click=False, only_looks=key != "Enter")
         if press.options and key in {"Enter", "Alt+ArrowDown"}:
             return press.options
-        await self._tabs.active.page.keyboard.press(key)
+        await self._tabs.active.keyboard.press(*parse_keys(key)[0])
         return None
 
     async def _go(self, to: str) -> None:
@@ -171,7 +173,7 @@ class ByHand:
         if to in self._tabs.open:
             self._tabs.active = self._tabs.open[to]
         elif to == "back":
-            await tab.page.go_back(wait_until="commit")
+            await tab.session.send(*await history_command(tab, to))
         else:
             for part in telling_parts(to):
                 self._on_typed(part, False)
@@ -180,7 +182,7 @@ class ByHand:
             except ActionError as error:
                 self._stage.news.tell(str(error))
             else:
-                await tab.page.goto(url, wait_until="commit")
+                await tab.session.send("Page.navigate", {"url": url})
 
     async def _press(self, *, is_click: bool, only_looks: bool) -> Press:
         found = next(filter(None, await self._in_frames("beforePress", isClick=is_click)), None)
@@ -201,7 +203,7 @@ class ByHand:
     async def _in_frames(self, name: str, **options: object) -> list[Any]:
         tab, answers = self._tabs.active, []
         if not tab.is_navigating:
-            with suppress(ActionError, PlaywrightError, TimeoutError):
+            with suppress(ActionError, DevToolsError, TimeoutError):
                 async with asyncio.timeout(_PAGE_ANSWER):
                     async for world in (await tab.main()).with_descendants():
                         answers.append(await world.call(name, **options))

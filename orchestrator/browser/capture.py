@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from orchestrator.browser import reading
+from orchestrator.browser.devices import Point
 from orchestrator.browser.driver import Driver
-from orchestrator.browser.pointer import Point
 from orchestrator.browser.world import Handle, World
 from orchestrator.errors import ActionError
 from orchestrator.job.target import Target

@@ -8,10 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
+from uuid import UUID
 
-from playwright.async_api import Browser, CDPSession
-from playwright.async_api import Error as PlaywrightError
-
+from orchestrator.browser.devtools import Session
 from orchestrator.browser.filing import HEAD_BYTES, file_away, name_for_content, safe_name
 from orchestrator.browser.news import News
 from orchestrator.browser.pulse import Pulse
@@ -42,7 +41,14 @@ class Transfer:
 
 class Downloads:
     def __init__(
-        self, plan: "Plan", files: Files, folder: Path, surroundings: Surroundings, news: News, pulse: Pulse
+        self,
+        browser: Session,
+        plan: "Plan",
+        files: Files,
+        folder: Path,
+        surroundings: Surroundings,
+        news: News,
+        pulse: Pulse,
     ) -> None:
         self.begun: dict[str, Transfer] = {}
         self.stored: list[Download] = []
@@ -54,11 +60,10 @@ class Downloads:
         self._surroundings = surroundings
         self._news = news
         self._pulse = pulse
-        self._session: CDPSession
+        self._session = browser
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def start(self, browser: Browser) -> None:
-        self._session = await browser.new_browser_cdp_session()
+    async def start(self) -> None:
         self._session.on("Browser.downloadWillBegin", self._on_begin)
         self._session.on("Browser.downloadProgress", self._on_progress)
         allowed = {"behavior": "allowAndName", "downloadPath": self._files.download_folder}
@@ -78,7 +83,8 @@ class Downloads:
     def _on_begin(self, event: dict[str, Any]) -> None:
         name, self.next_name = self.next_name or event["suggestedFilename"], None
         name = safe_name(self._surroundings.scrub(name))
-        transfer = Transfer(event["guid"], f"download_{len(self.begun) + 1}", event["url"], name)
+        guid = str(UUID(event["guid"]))  # It goes into a path.
+        transfer = Transfer(guid, f"download_{len(self.begun) + 1}", event["url"], name)
         self.begun[transfer.guid] = transfer
         task = asyncio.create_task(self._receive(transfer, len(self.begun)))
         self._tasks.add(task)
@@ -106,7 +112,7 @@ class Downloads:
             self._news.tell(
                 f'The download of "{transfer.name}" failed: {reason.rstrip(".")}.', fails_action=True
             )
-            await self._abandon(transfer)
+            self._abandon(transfer)
             with suppress(CordonError):  # The run has ended.
                 self._surroundings.refused(url, f"download refused: {reason}")
             return
@@ -168,8 +174,7 @@ class Downloads:
                 return
             yield chunk
 
-    async def _abandon(self, transfer: Transfer) -> None:
+    def _abandon(self, transfer: Transfer) -> None:
         if not transfer.is_over.is_set():
             transfer.is_over.set()
-            with suppress(PlaywrightError):
-                await self._session.send("Browser.cancelDownload", {"guid": transfer.guid})
+            self._session.tell("Browser.cancelDownload", {"guid": transfer.guid})

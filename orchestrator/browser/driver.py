@@ -5,23 +5,21 @@ tab's id, and means the active tab when left out. Callers ask `Surroundings.perm
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from playwright.async_api import Browser, Playwright
-from playwright.async_api import Error as PlaywrightError
-
 from orchestrator.browser import forms, inspection, keyboard, locating, navigation, pointer, reading
 from orchestrator.browser.action import ACTION_PATIENCE, Action
-from orchestrator.browser.pointer import Button, Point
+from orchestrator.browser.devices import Button, Point
+from orchestrator.browser.devtools import Connection
 from orchestrator.browser.stage import Stage
 from orchestrator.browser.surroundings import Files, Surroundings
 from orchestrator.browser.tabs import MAX_TABS
 from orchestrator.browser.world import Handle, World, defuse
-from orchestrator.errors import ActionError, BrowserGone
+from orchestrator.errors import ActionError
 from orchestrator.job.target import Target
 from orchestrator.outcome import Download
 from orchestrator.text import shorten
@@ -40,20 +38,6 @@ class Arrival:
     summary: str
 
 
-async def attach(playwright: Playwright, endpoint: str) -> Browser:
-    with _starting():
-        # Without its defaults, Playwright leaves downloads alone.
-        return await playwright.chromium.connect_over_cdp(endpoint, no_defaults=True, timeout=0)
-
-
-@contextmanager
-def _starting() -> Iterator[None]:
-    try:
-        yield
-    except PlaywrightError as error:
-        raise BrowserGone(f"The browser did not start: {error.message.splitlines()[0]}") from error
-
-
 class Driver:
     def __init__(self, stage: Stage, plan: "Plan", files: Files) -> None:
         self.stage = stage
@@ -62,24 +46,16 @@ class Driver:
         self.files = files
 
     @classmethod
-    async def connect(
+    async def start(
         cls,
-        playwright: Playwright,
-        endpoint: str,
+        connection: Connection,
         surroundings: Surroundings,
         plan: "Plan",
         files: Files,
         download_dir: Path,
     ) -> Self:
-        return await cls.start(await attach(playwright, endpoint), surroundings, plan, files, download_dir)
-
-    @classmethod
-    async def start(
-        cls, browser: Browser, surroundings: Surroundings, plan: "Plan", files: Files, download_dir: Path
-    ) -> Self:
-        with _starting():
-            stage = Stage(browser, surroundings, plan, files, download_dir)
-            await stage.start()
+        stage = Stage(connection, surroundings, plan, files, download_dir)
+        await stage.start()
         return cls(stage, plan, files)
 
     async def close(self) -> None:
@@ -190,9 +166,9 @@ class Driver:
         console = self.stage.tabs.get(tab).console
         return defuse("\n".join(console.popleft() for _ in range(len(console))))
 
-    async def read_network(self, tab: str | None = None) -> str:
-        async with self.stage.on(tab) as target:
-            return defuse(target.scrub("\n".join(await inspection.network_lines(target))))
+    def read_network(self) -> str:
+        """Of all tabs: the gate does not know which of them asks."""
+        return defuse(self.surroundings.scrub("\n".join(self.surroundings.take_requests())))
 
     async def read_download(self, name: str, start: int = 0) -> str:
         """The text of a PDF or text file that this run downloaded, from character `start` on."""

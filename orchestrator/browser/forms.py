@@ -47,13 +47,13 @@ async def set_value(action: Action, field: Handle, value: Value, *, secret: bool
 
 
 async def _replace_text(action: Action, field: Handle, plan: Report, text: str) -> None:
-    page = action.tab.page
+    keyboard = action.tab.keyboard
     async with action.performing(plan, is_text=True):
         await field.world.call("selectText", id=field.id)
         if text:
-            await enter_text(page, text, each_key=plan["eachKey"])
+            await enter_text(keyboard, text, each_key=plan["eachKey"])
         else:
-            await page.keyboard.press("Delete")
+            await keyboard.press("Delete")
         if not action.tab.is_navigating and not field.world.is_gone:
             await field.world.call("commitText", id=field.id)
 
@@ -66,7 +66,7 @@ async def _pick(action: Action, select: Handle, wanted: str, is_open: bool) -> N
         focus = await select.world.call("aimAtFocus", again=False)
         if focus.get("isField") and focus["takesKeys"] and not focus["refusal"]:
             async with action.performing(focus, is_text=True):
-                await enter_text(action.tab.page, wanted, each_key=focus["eachKey"])
+                await enter_text(action.tab.keyboard, wanted, each_key=focus["eachKey"])
         await _click_option(action, select, wanted, required=True)
     if not select.world.is_gone and (
         shown := await select.world.call("verifyChoice", id=select.id, wanted=wanted)

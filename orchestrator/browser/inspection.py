@@ -1,9 +1,7 @@
-"""Looking at a tab by other means than its text: pictures, its network log, and script."""
+"""Looking at a tab by other means than its text: pictures and script."""
 
 import json
 from typing import Any
-
-from playwright.async_api import Request
 
 from orchestrator.browser.action import Action
 from orchestrator.browser.tab import Tab
@@ -35,28 +33,6 @@ async def zoom(tab: Tab, region: list[int], size: tuple[int, int]) -> str:
         "scale": min(width / (right - left), height / (bottom - top), MAX_ZOOM),
     }
     return str((await tab.session.send("Page.captureScreenshot", {**_PICTURE, "clip": clip}))["data"])
-
-
-async def network_lines(tab: Tab) -> list[str]:
-    # Playwright keeps a page's latest requests by itself, so a run that never asks pays nothing.
-    requests = await tab.page.requests()
-    lines = [_request_line(request) for request in requests if request not in tab.requests_told]
-    tab.requests_told = set(requests)
-    return lines
-
-
-def _request_line(request: Request) -> str:
-    # A query's values are where tokens travel.
-    address, _, query = request.url.partition("?")
-    names = "&".join(
-        f"{pair.partition('=')[0]}=…" if "=" in pair else "…" for pair in query.split("&") if pair
-    )
-    line = f"{request.method} {shorten(address + ('?' + names if names else ''), 300)}"
-    if (response := request.existing_response) is None:
-        return f"{line} {request.failure or 'pending'}"
-    mime_type = response.headers.get("content-type", "-").partition(";")[0]
-    milliseconds = max(request.timing["responseEnd"], request.timing["responseStart"], 0)
-    return f"{line} {response.status} {mime_type} {milliseconds:.0f} ms"
 
 
 async def evaluate(action: Action, expression: str) -> str:

@@ -2,14 +2,11 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-
-from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import Page
 
 from orchestrator.browser.action import Action, Report
+from orchestrator.browser.devices import Keyboard
 from orchestrator.browser.keys import Chord, leaves_text_alone, parse_keys
+from orchestrator.browser.layout import KEYS
 from orchestrator.browser.world import Handle
 from orchestrator.errors import ActionError
 
@@ -37,22 +34,21 @@ async def type_text(action: Action, text: str) -> None:
             if key == "Enter" or (not key and " " in part):
                 await _permit_pressing(action, focus)
             if key:
-                await action.tab.page.keyboard.press(key)
+                await action.tab.keyboard.press(key)
             else:
                 _refuse_typing(focus)
-                await enter_text(action.tab.page, part, each_key=focus["eachKey"])
+                await enter_text(action.tab.keyboard, part, each_key=focus["eachKey"])
 
 
-async def enter_text(page: Page, text: str, *, each_key: bool) -> None:
+async def enter_text(keyboard: Keyboard, text: str, *, each_key: bool) -> None:
     """A line's last character is always a real key press, for pages that search or validate on `keyup`."""
     is_line = "\t" not in text and "\n" not in text
     if is_line and (each_key or len(text) == 1) and len(text) <= MAX_KEYED_TEXT:
-        await page.keyboard.type(text)
-    elif is_line and len(text) > 1 and " " <= text[-1] <= "~":
-        await page.keyboard.insert_text(text[:-1])
-        await page.keyboard.type(text[-1])
+        await keyboard.type(text)
+    elif is_line and len(text) > 1 and text[-1] in KEYS:
+        await asyncio.gather(keyboard.insert(text[:-1]), keyboard.press(text[-1]))
     elif text:
-        await page.keyboard.insert_text(text)
+        await keyboard.insert(text)
 
 
 async def press(action: Action, text: str, repeat: int) -> None:
@@ -66,7 +62,7 @@ async def press(action: Action, text: str, repeat: int) -> None:
             if index:
                 focus = await _focus(action, again=True)
             await _vet_chord(action, focus, chord)
-            await action.tab.page.keyboard.press("+".join(chord))
+            await action.tab.keyboard.press(*chord)
 
 
 async def hold(action: Action, text: str, seconds: float) -> None:
@@ -74,21 +70,9 @@ async def hold(action: Action, text: str, seconds: float) -> None:
     if others:
         raise ActionError("Only one key or chord can be held at a time.")
     await _vet_chord(action, focus := await _focus(action), chord)
-    async with action.performing(focus), holding(action.tab.page, chord):
-        await asyncio.sleep(seconds)
-
-
-@asynccontextmanager
-async def holding(page: Page, keys: Chord) -> AsyncIterator[None]:
-    try:
-        for key in keys:
-            await page.keyboard.down(key)
-        yield
-    finally:
-        for key in reversed(keys):
-            # Playwright forgets the key at once. A page that hangs never confirms it.
-            with suppress(TimeoutError, PlaywrightError):
-                await asyncio.wait_for(page.keyboard.up(key), 1)
+    async with action.performing(focus):
+        with action.tab.keyboard.holding(chord):
+            await asyncio.sleep(seconds)
 
 
 async def _focus(action: Action, *, again: bool = False, typed: str = "") -> Report:

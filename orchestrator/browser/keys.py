@@ -1,7 +1,8 @@
-"""Keys as people and models write them, in Playwright's spelling."""
+"""Keys as people and models write them, in the names that `layout` has."""
 
 import re
 
+from orchestrator.browser.layout import KEYS
 from orchestrator.errors import ActionError
 from orchestrator.text import shorten
 
@@ -13,15 +14,9 @@ _MODIFIERS = {
     "shift": "Shift",
 }
 _DIRECTIONS = ("Up", "Down", "Left", "Right")
-_PLAIN_NAMES = (
-    *("Enter", "Tab", "Escape", "Backspace", "Delete", "Insert", "Home", "End", "PageUp", "PageDown"),
-    *("Space", "CapsLock", "ContextMenu"),
-    *(f"Arrow{direction}" for direction in _DIRECTIONS),
-    *(f"F{number}" for number in range(1, 13)),
-)
 _NAMES = {
     **_MODIFIERS,
-    **{name.lower(): name for name in _PLAIN_NAMES},
+    **{name.lower(): name for name in KEYS if len(name) > 1},
     **{direction.lower(): f"Arrow{direction}" for direction in _DIRECTIONS},
     "return": "Enter",
     "kpenter": "Enter",
@@ -68,7 +63,7 @@ def _parse_chord(word: str) -> Chord:
 
 
 def _parse_key(name: str) -> str:
-    if len(name) == 1 and name.isascii() and name.isprintable():
+    if name in KEYS:
         return name
     if key := _NAMES.get(name.lower().replace("_", "")):
         return key

@@ -6,6 +6,7 @@ from typing import Any, Self
 from orchestrator.browser.driver import Driver
 from proxy_addons.policy import parse_url
 
+_OF_COOKIE = ("name", "value", "domain", "path", "expires", "httpOnly", "secure", "sameSite", "partitionKey")
 _READ_STORAGE = "() => { try { return [origin, Object.entries(localStorage)] } catch { return null } }"
 _RESTORE_STORAGE = """try {
   if (!localStorage.length) for (const [key, value] of (%s)[origin] ?? []) localStorage.setItem(key, value);
@@ -23,16 +24,15 @@ class LoginState:
 
     @classmethod
     async def before_signing_in(cls, driver: Driver) -> Self:
-        async with driver.stage.on(None) as tab:
-            return cls(driver, set(), await tab.page.context.cookies())
+        return cls(driver, set(), await _cookies(driver))
 
     @classmethod
     async def restore(cls, driver: Driver, saved: dict[str, Any]) -> Self:
         state = cls(driver, set(saved["hosts"]), None)
         state._storage = saved["storage"]
-        async with driver.stage.on(None) as tab:
-            await tab.page.context.add_cookies(saved["cookies"])
-            await tab.page.context.add_init_script(_RESTORE_STORAGE % json.dumps(saved["storage"]))
+        async with driver.stage.on(None):
+            await driver.stage.browser.send("Storage.setCookies", {"cookies": saved["cookies"]})
+            await driver.stage.tabs.add_script(_RESTORE_STORAGE % json.dumps(saved["storage"]))
         return state
 
     def include(self, *urls: str) -> None:
@@ -40,8 +40,7 @@ class LoginState:
         self._hosts |= {parse_url(url).host for url in urls}
 
     async def capture(self) -> dict[str, Any]:
-        async with self._driver.stage.on(None) as tab:
-            cookies = await tab.page.context.cookies()
+        cookies = await _cookies(self._driver)
         if self._cookies_before is not None:
             self._hosts |= {_host(cookie) for cookie in cookies if cookie not in self._cookies_before}
             self._cookies_before = None
@@ -50,6 +49,12 @@ class LoginState:
                 self._storage[origin] = items
         kept = [cookie for cookie in cookies if any(_reaches(cookie, host) for host in self._hosts)]
         return {"hosts": sorted(self._hosts), "cookies": kept, "storage": self._storage}
+
+
+async def _cookies(driver: Driver) -> list[Any]:
+    async with driver.stage.on(None):
+        cookies = (await driver.stage.browser.send("Storage.getCookies"))["cookies"]
+    return [{name: cookie[name] for name in _OF_COOKIE if name in cookie} for cookie in cookies]
 
 
 def _host(cookie: Any) -> str:

@@ -32,7 +32,7 @@ def vet_address(text: str, base: str, surroundings: Surroundings) -> str:
 async def navigate(action: Action, destination: str) -> None:
     tab = action.tab
     if destination in HISTORY_STEPS:
-        command = await _history_command(tab, destination)
+        command = await history_command(tab, destination)
     else:
         command = "Page.navigate", {"url": vet_address(destination, tab.address, action.surroundings)}
     # These may stay within the document, whose own script then draws the next view.
@@ -61,7 +61,7 @@ async def navigate(action: Action, destination: str) -> None:
         action.news.tell(f"{shorten(url, 300)} did not open: {cause}", fails_action=True)
 
 
-async def _history_command(tab: Tab, word: str) -> tuple[str, dict[str, object]]:
+async def history_command(tab: Tab, word: str) -> tuple[str, dict[str, object]]:
     if word == "reload":
         return "Page.reload", {}
     history = await tab.session.send("Page.getNavigationHistory")

@@ -1,10 +1,9 @@
 """Clicking, hovering, dragging and scrolling."""
 
 import asyncio
-from typing import Literal
 
 from orchestrator.browser.action import Action, Report
-from orchestrator.browser.keyboard import holding
+from orchestrator.browser.devices import Button, Point
 from orchestrator.browser.keys import parse_modifiers
 from orchestrator.browser.world import Handle
 from orchestrator.errors import ActionError
@@ -12,9 +11,6 @@ from orchestrator.errors import ActionError
 PIXELS_PER_NOTCH = 100
 DRAG_STEPS = 5  # Drag libraries wait for some movement before they start.
 _SCROLL_VECTORS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
-
-type Point = tuple[float, float]
-type Button = Literal["left", "middle", "right"]
 
 
 async def click(
@@ -26,9 +22,9 @@ async def click(
 ) -> None:
     keys = parse_modifiers(modifiers)
     subject, point = await _aim(action, target, hover=False)
-    page = action.tab.page
-    async with action.performing(subject), holding(page, keys):
-        await page.mouse.click(*point, button=button, click_count=count)
+    async with action.performing(subject):
+        with action.tab.keyboard.holding(keys):
+            await action.tab.mouse.click(point, button, count)
     if action.seems_idle:
         error = action.tab.activity.script_error
         action.notes.append(f"The page's script failed: {error}" if error else "No change has shown so far.")
@@ -37,37 +33,35 @@ async def click(
 async def hover(action: Action, target: Handle | Point) -> None:
     subject, point = await _aim(action, target, hover=True)
     async with action.performing(subject):
-        await action.tab.page.mouse.move(*point)
+        await action.tab.mouse.move(point)
 
 
 async def set_button(action: Action, point: Point, *, is_down: bool) -> None:
     subject, _ = await _aim(action, point, hover=not is_down)
-    mouse = action.tab.page.mouse
+    mouse = action.tab.mouse
     async with action.performing(subject):
-        await mouse.move(*point)
-        await (mouse.down() if is_down else mouse.up())
+        await asyncio.gather(mouse.move(point), mouse.down() if is_down else mouse.up())
 
 
 async def drag(action: Action, start: Point, end: Point) -> None:
     await _aim(action, end, hover=True)
     subject, _ = await _aim(action, start, hover=False)
-    mouse = action.tab.page.mouse
+    mouse = action.tab.mouse
     async with action.performing(subject):
-        await mouse.move(*start)
-        await mouse.down()
-        await mouse.move(*end, steps=DRAG_STEPS)
-        await mouse.move(*end)  # A drop target accepts only after a `dragover` of its own.
+        await asyncio.gather(mouse.move(start), mouse.down())
+        for share in (step / DRAG_STEPS for step in range(1, DRAG_STEPS + 1)):
+            await mouse.move((start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share))
+        await mouse.move(end)  # A drop target accepts only after a `dragover` of its own.
         await mouse.up()
 
 
 async def scroll(action: Action, point: Point, direction: str, notches: int) -> None:
     await _aim(action, point, hover=True)
     across, down = (unit * notches * PIXELS_PER_NOTCH for unit in _SCROLL_VECTORS[direction])
-    mouse = action.tab.page.mouse
+    mouse = action.tab.mouse
     async with action.performing({}, scrolls=True):
         # Together, since each waits for the page's next frame.
-        wheel = {"type": "mouseWheel", "x": point[0], "y": point[1], "deltaX": across, "deltaY": down}
-        await asyncio.gather(mouse.move(*point), action.tab.session.send("Input.dispatchMouseEvent", wheel))
+        await asyncio.gather(mouse.move(point), mouse.wheel(across, down))
     if action.scroll or not action.has_mutated:
         action.notes.append(
             action.scroll or f"Nothing moved: what is at that point scrolls no further {direction}."

@@ -6,8 +6,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from playwright.async_api import Error as PlaywrightError
-
+from orchestrator.browser.devtools import DevToolsError
 from orchestrator.browser.tab import Tab
 from orchestrator.browser.tabs import Tabs
 
@@ -62,7 +61,7 @@ class Screen:
             try:
                 await self._film_tab(tab)
             finally:
-                tab.session.remove_listener("Page.screencastFrame", self._on_frame)
+                tab.session.off("Page.screencastFrame", self._on_frame)
                 self.frame = None
 
     async def _film_tab(self, tab: Tab) -> None:
@@ -92,6 +91,6 @@ class Screen:
 
 
 async def _send(tab: Tab, method: str, parameters: dict[str, Any]) -> dict[str, Any] | None:
-    with suppress(PlaywrightError, TimeoutError):
+    with suppress(DevToolsError, TimeoutError):
         return await asyncio.wait_for(tab.session.send(method, parameters), _ANSWER_LIMIT)
     return None

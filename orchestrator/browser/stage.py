@@ -2,14 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from playwright.async_api import Browser
-from playwright.async_api import Error as PlaywrightError
-
 from orchestrator.browser.action import ACTION_PATIENCE, Action
+from orchestrator.browser.devtools import Connection, DevToolsError
 from orchestrator.browser.downloads import Downloads
 from orchestrator.browser.news import News
 from orchestrator.browser.permits import Permits
@@ -18,7 +16,6 @@ from orchestrator.browser.surroundings import Files, Surroundings
 from orchestrator.browser.tab import Tab
 from orchestrator.browser.tabs import Tabs
 from orchestrator.browser.turn import Turn
-from orchestrator.browser.world import page_script
 from orchestrator.errors import ActionError, BrowserGone
 from orchestrator.text import shorten
 
@@ -31,7 +28,12 @@ REPLACEMENT_LIMIT = 10.0
 
 class Stage:
     def __init__(
-        self, browser: Browser, surroundings: Surroundings, plan: "Plan", files: Files, download_dir: Path
+        self,
+        connection: Connection,
+        surroundings: Surroundings,
+        plan: "Plan",
+        files: Files,
+        download_dir: Path,
     ) -> None:
         self.time_limit = plan.limits.action_time
         self.patience = ACTION_PATIENCE  # For the requests that an action starts.
@@ -39,24 +41,29 @@ class Stage:
         self.permits = Permits(plan, surroundings)
         self.news = News(surroundings)
         self.turn = Turn()
-        self._browser = browser
         self.pulse = Pulse(surroundings.clock)
-        self.tabs = Tabs(browser.contexts[0], surroundings, self.news, self.pulse, plan.browser)
-        self.downloads = Downloads(plan, files, download_dir, surroundings, self.news, self.pulse)
+        self.browser = connection.browser
+        self.version = ""  # Chromium's.
+        self.tabs = Tabs(self.browser, surroundings, self.news, self.pulse, plan.browser)
+        self.downloads = Downloads(
+            self.browser, plan, files, download_dir, surroundings, self.news, self.pulse
+        )
+        self._connection = connection
 
     async def start(self) -> None:
-        self._browser.on("disconnected", lambda _: self.tabs.stop())
-        await asyncio.gather(
-            self._browser.contexts[0].add_init_script(page_script("tracker")),
-            self.tabs.start(),
-            self.downloads.start(self._browser),
-        )
+        self.browser.on_close = self.tabs.stop
+        try:
+            about, *_ = await asyncio.gather(
+                self.browser.send("Browser.getVersion"), self.downloads.start(), self.tabs.start()
+            )
+        except DevToolsError as error:
+            self.check_connection()
+            raise BrowserGone(f"The browser did not start: {error}.") from error
+        self.version = about["product"].rpartition("/")[2]
 
     async def close(self) -> None:
         self.tabs.stop()
         await self.downloads.stop()
-        with suppress(PlaywrightError, TimeoutError):
-            await asyncio.wait_for(self._browser.close(), SIGN_OF_LIFE)
 
     async def act(
         self, tab_id: str | None, work: Callable[[Action], Awaitable[object]], extra_time: float = 0
@@ -80,7 +87,7 @@ class Stage:
 
     @asynccontextmanager
     async def _on(self, tab_id: str | None, extra_time: float) -> AsyncIterator[Tab]:
-        self._check_connection()
+        self.check_connection()
         tab = self.tabs.get(tab_id)
         try:
             if not self.tabs.open:
@@ -98,24 +105,26 @@ class Stage:
                     tab.interruptions.discard(interruption)
         except TimeoutError:
             raise ActionError(await self._recover(tab)) from None
-        except (PlaywrightError, ActionError) as error:
-            self._check_connection()
+        except (DevToolsError, ActionError) as error:
+            self.check_connection()
             if tab.has_crashed:
                 raise ActionError(await self._recover(tab)) from None
             if isinstance(error, ActionError):
                 raise
-            cause = shorten(tab.scrub(error.message.partition("\n")[0]), 200)
+            cause = shorten(tab.scrub(str(error).partition("\n")[0]), 200)
             raise ActionError(
                 f"The browser could not do that ({cause}). Read the page, then try again."
             ) from error
 
-    def _check_connection(self) -> None:
-        if not self._browser.is_connected():
+    def check_connection(self) -> None:
+        if self._connection.fault:
+            raise BrowserGone(f"The browser sent a message that makes no sense ({self._connection.fault!r}).")
+        if self.browser.is_closed:
             raise BrowserGone("The browser has stopped.")
 
     async def _recover(self, tab: Tab) -> str:
         """Bring back a tab that did not answer in time, and say what became of it."""
-        self._check_connection()
+        self.check_connection()
         was_loading = tab.is_navigating
         if not tab.has_crashed:
             await self._answers(tab, "Page.stopLoading")
@@ -134,7 +143,7 @@ class Stage:
         cause = "crashed" if tab.has_crashed else f"stopped answering for {self.time_limit:g} seconds"
         try:
             successor = await asyncio.wait_for(self.tabs.replace(tab), REPLACEMENT_LIMIT)
-        except (PlaywrightError, TimeoutError) as error:
+        except (DevToolsError, TimeoutError) as error:
             raise BrowserGone("The browser has stopped answering.") from error
         return (
             f"{tab.id} {cause} at {shorten(tab.url, 200)}. The empty {successor.id} has taken its place: "
@@ -153,6 +162,6 @@ class Stage:
             await asyncio.wait_for(tab.session.send(method, parameters), SIGN_OF_LIFE)
         except TimeoutError:
             return False
-        except PlaywrightError:
-            return not tab.page.is_closed()
+        except DevToolsError:
+            return not tab.is_closed
         return True

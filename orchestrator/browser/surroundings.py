@@ -63,6 +63,9 @@ class Surroundings(Protocol):
     def take_notices(self) -> list[Notice]:
         """What the gate refused or sent since the last call."""
 
+    def take_requests(self) -> list[str]:
+        """A line for each request since the last call."""
+
     def scrub(self, text: str) -> str:
         """`text` without the run's secrets. Everything read from a page passes through here."""
 

@@ -4,21 +4,19 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
-from playwright.async_api import CDPSession, Frame, Page, Request
-from playwright.async_api import Error as PlaywrightError
-
+from orchestrator.browser.devices import Keyboard, Mouse
+from orchestrator.browser.devtools import DevToolsError, Message, Session
+from orchestrator.browser.frames import Frames
 from orchestrator.browser.pulse import Pulse
 from orchestrator.browser.surroundings import Surroundings
-from orchestrator.browser.world import DocumentGone, Handle, Refs, World, defuse, install_reader
+from orchestrator.browser.world import DocumentGone, Handle, Refs, World, defuse
 
 BLANK = "about:blank"
 MAX_CONSOLE_LINES = 200
 PROBE_INTERVAL = 0.25
+_NO_DOCUMENT_YET = ("", ":")
 _PAGE_SCHEMES = ("http:", "https:", "about:", "blob:", "data:", "javascript:")
-
-type Event = dict[str, Any]
 
 
 @dataclass
@@ -30,37 +28,40 @@ class Activity:
     was_aborted: bool = False  # A navigation ended with no new page: a download, or a 204.
     shows_error: bool = False  # The browser's own error page.
     opens_tab: bool = False
-    file_chooser: tuple[CDPSession, int] | None = None
+    file_chooser: tuple[Session, int] | None = None
     refused_url: str | None = None
     script_error: str = ""
 
 
 class Tab:
-    def __init__(self, tab_id: str, page: Page, refs: Refs, surroundings: Surroundings, pulse: Pulse) -> None:
+    def __init__(
+        self, tab_id: str, session: Session, refs: Refs, surroundings: Surroundings, pulse: Pulse
+    ) -> None:
         self.id = tab_id
-        self.page = page
+        self.session = session
+        self.sessions: list[Session] = []  # With those of the frames that other processes draw.
+        self.frame_id: str = session.target["targetId"]
+        self.frames = Frames(self.frame_id)
+        self.keyboard = Keyboard(session)
+        self.mouse = Mouse(session, self.keyboard)
         self.refs = refs
         self.scrub = surroundings.scrub
         self.title = ""
-        self.address = page.url or BLANK  # Not scrubbed: for the policy, never for the agent.
+        self.address = BLANK  # Not scrubbed: for the policy, never for the agent.
         self.opener: Tab | None = None
+        self.has_document = False
         self.has_crashed = False
         self.activity = Activity()
         self.loading: set[str] = set()  # The ids of the frames whose documents are still loading.
         self.console: deque[str] = deque(maxlen=MAX_CONSOLE_LINES)
-        self.requests_told: set[Request] = set()
         self.unread: tuple[str, World, str] | None = None  # The rest of a read that was cut, and its ref.
         self.interruptions: set[asyncio.Timeout] = set()
-        self.session: CDPSession
-        self.frame_id = ""
         self._surroundings = surroundings
         self._pulse = pulse
-        self._dialog_url: str | None = None
         self._worlds: dict[str, World] = {}
-        self._remote_sessions: dict[Frame, tuple[str, CDPSession]] = {}
         self._starts = 0
         self._starting = asyncio.Lock()
-        page.on("crash", self._on_crash)
+        session.on("Inspector.targetCrashed", self._on_crash)
 
     @property
     def url(self) -> str:
@@ -71,17 +72,23 @@ class Tab:
         return self.frame_id in self.activity.navigating
 
     @property
-    def has_closed_itself(self) -> bool:
-        browser = self.page.context.browser
-        return self.page.is_closed() and browser is not None and browser.is_connected()
+    def is_closed(self) -> bool:
+        return self.session.is_closed
 
     @property
     def has_frames(self) -> bool:
-        return len(self.page.frames) > 1
+        return len(self.frames) > 1
 
-    async def attach(self) -> None:
-        self.session = await self.page.context.new_cdp_session(self.page)
-        self.frame_id = await self._follow(self.session)
+    async def learn_address(self) -> None:
+        """A blank tab has its document before any event can tell of it."""
+        frame = (await self.session.send("Page.getFrameTree"))["frameTree"]["frame"]
+        if not self.has_document and frame["url"] not in _NO_DOCUMENT_YET:
+            self._on_navigated({"frame": frame})
+
+    async def first_document(self) -> bool:
+        """False if the tab closes without one."""
+        await self._pulse.until(lambda: self.has_document or self.is_closed)
+        return not self.is_closed
 
     def begin_activity(self) -> None:
         self.activity = Activity(navigating=self.activity.navigating & {self.frame_id})
@@ -101,7 +108,7 @@ class Tab:
             try:
                 return await self.world_of(self.frame_id, None)
             except DocumentGone:
-                if self.page.is_closed():
+                if self.is_closed:
                     raise
 
     async def _await_arrival(self) -> None:
@@ -110,7 +117,7 @@ class Tab:
         while self.is_navigating and not await self._pulse.within(
             PROBE_INTERVAL, lambda: not self.is_navigating
         ):
-            with suppress(PlaywrightError):
+            with suppress(DevToolsError):
                 await self.session.send("Runtime.evaluate", {"expression": "0"})
             if starts_at_last_answer == self._starts:
                 self._on_stopped({"frameId": self.frame_id})
@@ -123,68 +130,47 @@ class Tab:
         async with self._starting:
             if self.has_world(frame_id):
                 return self._worlds[frame_id]
+            # A frame that another process draws is a target of its own, under the frame's id.
+            own = (session for session in self.sessions if session.target["targetId"] == frame_id)
+            session = next(own, owner.world.session if owner else self.session)
+            # Listed before it starts, so that a navigation meanwhile retires it.
+            world = self._worlds[frame_id] = World(self, session, frame_id, owner)
             try:
-                return await self._start(owner.world.session if owner else self.session, frame_id, owner)
-            except DocumentGone:
-                if owner is None:
-                    raise
-                return await self._start(await self._remote_session(frame_id), frame_id, owner)
+                await world.start()
+            except BaseException:
+                world.retire()
+                raise
+            if world.is_gone:
+                raise DocumentGone
+            return world
 
-    async def _start(self, session: CDPSession, frame_id: str, owner: Handle | None) -> World:
-        # Listed before it starts, so that a navigation meanwhile retires it.
-        world = self._worlds[frame_id] = World(self, session, frame_id, owner)
-        try:
-            await world.start()
-        except BaseException:
-            world.retire()
-            raise
-        if world.is_gone:
-            raise DocumentGone
-        return world
-
-    async def _remote_session(self, frame_id: str) -> CDPSession:
-        """The session of a frame that another process draws."""
-        for frame in self.page.frames[1:]:
-            if frame not in self._remote_sessions:
-                with suppress(PlaywrightError):  # Playwright refuses for a frame in its parent's process.
-                    session = await self.page.context.new_cdp_session(frame)
-                    session.on("close", self._on_session_closed)
-                    self._remote_sessions[frame] = (await self._follow(session), session)
-        for known_id, session in self._remote_sessions.values():
-            if known_id == frame_id:
-                return session
-        raise DocumentGone
-
-    def _on_session_closed(self, session: CDPSession) -> None:
-        remote = self._remote_sessions.items()
-        self._remote_sessions = {frame: known for frame, known in remote if known[1] is not session}
-
-    async def _follow(self, session: CDPSession) -> str:
-        """Listen to a session's frames, and return the id of its top one."""
+    def follow(self, session: Session) -> None:
+        """Listen to the frames of this tab's own session, or of one that lies within it."""
+        self.sessions.append(session)
+        if session is not self.session:
+            session.on_close = lambda: self.sessions.remove(session)
+        session.on(
+            "Page.frameAttached", lambda event: self.frames.attach(event["frameId"], event["parentFrameId"])
+        )
         session.on("Page.frameRequestedNavigation", self._on_requested)
         session.on("Page.frameStartedNavigating", self._on_started)
         session.on("Page.frameNavigated", self._on_navigated)
         session.on("Page.navigatedWithinDocument", self._on_moved_within)
         session.on("Page.frameStoppedLoading", self._on_stopped)
         session.on("Page.frameDetached", self._on_detached)
-        session.on("Page.javascriptDialogOpening", self._on_dialog)
         session.on("Page.windowOpen", lambda event: self._on_window(event["url"]))
         session.on("Page.fileChooserOpened", lambda event: self._on_chooser(session, event))
-        replies = await asyncio.gather(
-            session.send("Target.getTargetInfo"),
-            session.send("Page.enable"),
-            session.send("Page.setInterceptFileChooserDialog", {"enabled": True}),
-            install_reader(session),
-        )
-        return str(replies[0]["targetInfo"]["targetId"])
+        session.tell("Page.enable")
+        session.tell("Runtime.enable")
+        session.tell("Page.setInterceptFileChooserDialog", {"enabled": True})
 
-    def _on_requested(self, event: Event) -> None:
+    def _on_requested(self, event: Message) -> None:
         if event["disposition"] != "currentTab":
             self._on_window(event["url"])
         elif not self._is_external(event["url"]) and event["url"].startswith("http"):
             self._on_started(event)
 
-    def _on_started(self, event: Event) -> None:
+    def _on_started(self, event: Message) -> None:
         if not self._is_external(event["url"]):
             self._starts += event["frameId"] == self.frame_id
             self.activity.navigating.add(event["frameId"])
@@ -198,33 +184,34 @@ class Tab:
         self.activity.refused_url = url
         return True
 
-    def _on_navigated(self, event: Event) -> None:
+    def _on_navigated(self, event: Message) -> None:
         frame = event["frame"]
         self._replace_document(frame["id"])
         self.loading.add(frame["id"])
-        if "parentId" not in frame:
+        self.frames.arrive(frame["id"], frame["url"])
+        if frame["id"] == self.frame_id:
+            self.has_document = True
             self.title = ""
             self.activity.shows_error = "unreachableUrl" in frame
             self.address = frame.get("unreachableUrl") or frame["url"] + frame.get("urlFragment", "")
-            self.record_navigation()
+            if self.address != BLANK:
+                self._surroundings.record("navigation", url=self.address, tab=self.id)
 
-    def record_navigation(self) -> None:
-        if self.address != BLANK:
-            self._surroundings.record("navigation", url=self.address, tab=self.id)
-
-    def _on_moved_within(self, event: Event) -> None:
+    def _on_moved_within(self, event: Message) -> None:
         if event["frameId"] == self.frame_id:
             self.address = event["url"]
         if event["navigationType"] != "historyApi":
             self.end_navigation(event["frameId"])
 
-    def _on_stopped(self, event: Event) -> None:
+    def _on_stopped(self, event: Message) -> None:
         self.loading.discard(event["frameId"])
         self.activity.was_aborted |= event["frameId"] in self.activity.navigating
         self.end_navigation(event["frameId"])
 
-    def _on_detached(self, event: Event) -> None:
-        self._replace_document(event["frameId"])
+    def _on_detached(self, event: Message) -> None:
+        if event["reason"] == "remove":  # Else it has only moved to another process.
+            self.frames.remove(event["frameId"])
+            self._replace_document(event["frameId"])
 
     def _replace_document(self, frame_id: str) -> None:
         if world := self._worlds.pop(frame_id, None):
@@ -239,21 +226,12 @@ class Tab:
         self.activity.navigating.discard(frame_id)
         self._pulse.beat()
 
-    def _on_dialog(self, event: Event) -> None:
-        self._dialog_url = event["url"]
-
-    async def dialog_url(self) -> str | None:
-        """The address of the frame whose dialog is open, which Playwright does not pass on."""
-        await self.session.send("Target.getTargetInfo")  # Its answer comes after the event.
-        url, self._dialog_url = self._dialog_url, None
-        return url
-
-    def _on_chooser(self, session: CDPSession, event: Event) -> None:
+    def _on_chooser(self, session: Session, event: Message) -> None:
         if "backendNodeId" in event:
             self.activity.file_chooser = (session, event["backendNodeId"])
             self._pulse.beat()
 
-    def _on_crash(self, _: Page) -> None:
+    def _on_crash(self, _: Message) -> None:
         self.has_crashed = True
         self.retire()
         self.interrupt()

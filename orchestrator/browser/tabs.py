@@ -1,69 +1,62 @@
-"""The open tabs, and what pages do unasked: pop-ups, dialogs and console messages."""
+"""The open tabs. The browser holds each new tab and frame still until it has been prepared here."""
 
 import asyncio
-import json
 from collections.abc import Coroutine
 from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from playwright.async_api import BrowserContext, ConsoleMessage, Dialog, Frame, Page, WebError
-from playwright.async_api import Error as PlaywrightError
-
+from orchestrator.browser.chatter import Chatter
+from orchestrator.browser.devtools import DevToolsError, Message, Session
 from orchestrator.browser.news import News
 from orchestrator.browser.pulse import Pulse
 from orchestrator.browser.surroundings import Surroundings
 from orchestrator.browser.tab import BLANK, Tab
-from orchestrator.browser.world import Refs, defuse
+from orchestrator.browser.world import Refs, page_script, reader_script
 from orchestrator.errors import ActionError, RunEnded
 from orchestrator.job.sections import Browser
 from orchestrator.text import shorten
-from proxy_addons.policy import Access, Verdict
+from proxy_addons.policy import Verdict
 
 MAX_TABS = 20
-MAX_RECORDED_CONSOLE_MESSAGES = 500
-MAX_MESSAGE = 500
+_HOLD_NEW_TARGETS = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 
 
 class Tabs:
     def __init__(
-        self,
-        context: BrowserContext,
-        surroundings: Surroundings,
-        news: News,
-        pulse: Pulse,
-        options: Browser,
+        self, browser: Session, surroundings: Surroundings, news: News, pulse: Pulse, options: Browser
     ) -> None:
         self.refs = Refs()
         self.size = options.width, options.height
-        self._locale = options.locale
         self.open: dict[str, Tab] = {}
         self.active: Tab
         self.arrivals: list[Tab | None] = []  # Each pop-up so far; None for one that was closed at once.
-        self.keeps_console = True  # Not while a person types: a page may log each key.
-        self._context = context
+        self.chatter = Chatter(surroundings, news, self._spawn)
+        self._browser = browser
+        self._locale = options.locale
         self._surroundings = surroundings
         self._news = news
         self._pulse = pulse
+        self._by_target: dict[str, Tab] = {}  # Also those that show no document yet.
+        self._scripts: list[Message] = [{"source": page_script("tracker")}, reader_script()]
         self._numbers = count(1)
-        self._console_messages = 0
         self._tasks: set[asyncio.Task[None]] = set()
-        self._is_creating = False
+        self._is_creating = True
 
     async def start(self) -> None:
-        self._context.on("page", self._on_page)
-        self._context.on("dialog", lambda dialog: self._spawn(self._answer(dialog)))
-        self._context.on("console", self._on_console)
-        self._context.on("weberror", self._on_error)
-        self.active = (
-            await self._attach(self._context.pages[0]) if self._context.pages else await self.create()
-        )
+        self._browser.on_child = self._on_page
+        self._browser.on("Browser.downloadWillBegin", self._on_download)
+        await self._browser.send("Target.setAutoAttach", {**_HOLD_NEW_TARGETS, "filter": [{"type": "page"}]})
+        await self._pulse.until(lambda: self._by_target or self._browser.is_closed)
+        self._is_creating = False
+        self.active = await self._list(next(iter(self._by_target), ""))
 
     def stop(self) -> None:
         for task in self._tasks:
             task.cancel()
         for tab in self.open.values():
             tab.interrupt()
+        self._pulse.beat()
 
     def get(self, tab_id: str | None) -> Tab:
         if not tab_id:
@@ -75,19 +68,16 @@ class Tabs:
     async def create(self) -> Tab:
         self._is_creating = True
         try:
-            page = await self._context.new_page()
+            created = await self._browser.send("Target.createTarget", {"url": BLANK})
         finally:
             self._is_creating = False
-        tab = await self._attach(page)
-        await self._resize(tab)
-        return tab
+        return await self._list(created["targetId"])
 
     async def close(self, tab: Tab) -> None:
         """Close a tab, whatever state it is in. The last one gives way to an empty one."""
         if not self.open.keys() - {tab.id}:
             self.active = await self.create()
-        self._forget(tab)
-        await tab.page.close()
+        self._discard(tab)
 
     async def replace(self, tab: Tab) -> Tab:
         successor = await self.create()
@@ -96,118 +86,91 @@ class Tabs:
         await self.close(tab)
         return successor
 
-    async def _attach(self, page: Page) -> Tab:
-        tab = Tab(f"tab_{next(self._numbers)}", page, self.refs, self._surroundings, self._pulse)
-        await tab.attach()
-        if self._locale:  # Chromium's flag sets the language alone, not how scripts write dates and numbers.
-            with suppress(PlaywrightError):  # A pop-up in its opener's process has it already.
-                await tab.session.send("Emulation.setLocaleOverride", {"locale": self._locale})
+    async def add_script(self, source: str) -> None:
+        """Run it in every later document, before the page's own scripts."""
+        self._scripts.append(script := {"source": source})
+        sessions = [session for tab in self._by_target.values() for session in tab.sessions]
+        await asyncio.gather(
+            *(each.send("Page.addScriptToEvaluateOnNewDocument", script) for each in sessions)
+        )
+
+    def _on_page(self, session: Session) -> None:
+        tab = Tab(f"tab_{next(self._numbers)}", session, self.refs, self._surroundings, self._pulse)
+        tab.opener = self._by_target.get(session.target.get("openerId", ""))
+        is_first = not self._by_target
+        self._by_target[tab.frame_id] = tab
+        session.on_close = lambda: self._forget(tab)
+        if not is_first:  # A pop-up may ask for any size, but every screenshot must have the same.
+            metrics = {"width": self.size[0], "height": self.size[1], "deviceScaleFactor": 1, "mobile": False}
+            session.tell("Emulation.setDeviceMetricsOverride", metrics)
+        self._prepare(tab, session)
+        self._spawn(tab.learn_address())
+        if tab.opener or not self._is_creating:
+            self._spawn(self._admit(tab, is_one_too_many=len(self._by_target) > MAX_TABS))
+        self._pulse.beat()
+
+    def _prepare(self, tab: Tab, session: Session) -> None:
+        if session.target["type"] in {"page", "iframe"}:  # A worker is only let go.
+            tab.follow(session)
+            self.chatter.follow(tab, session)
+            for script in self._scripts:
+                session.tell("Page.addScriptToEvaluateOnNewDocument", script)
+            if self._locale:  # Chromium's flag sets the language, not how scripts write dates and numbers.
+                session.tell("Emulation.setLocaleOverride", {"locale": self._locale})
+            session.on_child = lambda child: self._prepare(tab, child)
+            session.tell("Target.setAutoAttach", _HOLD_NEW_TARGETS)
+        session.tell("Runtime.runIfWaitingForDebugger")
+
+    async def _list(self, target_id: str) -> Tab:
+        tab = self._by_target.get(target_id)
+        if not tab or not await tab.first_document():
+            raise DevToolsError("the tab closed as it opened")
         self.open[tab.id] = tab
-        page.on("close", lambda _: self._forget(tab))
         return tab
 
-    async def _resize(self, tab: Tab) -> None:
-        """A pop-up may ask for any size, but every screenshot must have the same."""
-        width, height = self.size
-        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        await tab.session.send("Emulation.setDeviceMetricsOverride", metrics)
-
-    def _forget(self, tab: Tab) -> None:
-        self.open.pop(tab.id, None)
-        tab.retire()
-        if self.active is tab and self.open:
-            self.active = (
-                tab.opener if tab.opener and tab.opener.id in self.open else [*self.open.values()][-1]
-            )
-
-    def _on_page(self, page: Page) -> None:
-        if not self._is_creating:
-            self._spawn(self._admit(page))
-
-    async def _admit(self, page: Page) -> None:
-        tab = None
-        try:
-            if refusal := self._refuse_popup(page.url):
-                self._news.tell(f"A pop-up was closed: {refusal}")
-                await page.close()
-                return
-            tab = await self._attach(page)
-            tab.address = page.url or BLANK
-            tab.opener = self._tab_of(await page.opener())
-            tab.record_navigation()
+    async def _admit(self, tab: Tab, *, is_one_too_many: bool) -> None:
+        if not is_one_too_many and not await tab.first_document():
+            return
+        refusal = f"{MAX_TABS} tabs are open already. Close some." if is_one_too_many else self._refusal(tab)
+        if refusal:
+            self._news.tell(f"A pop-up was closed: {refusal}")
+            self._discard(tab)
+        else:
+            self.open[tab.id] = tab
             self._news.changes.append({"type": "tab_opened", "tab_id": tab.id})
-            await self._resize(tab)
-        finally:
-            self.arrivals.append(tab)
-            self._pulse.beat()
+        self.arrivals.append(None if refusal else tab)
+        self._pulse.beat()
 
-    def _refuse_popup(self, url: str) -> str | None:
-        if len(self._context.pages) > MAX_TABS:
-            return f"{MAX_TABS} tabs are open already. Close some."
-        if url.startswith("http"):
-            decision = self._surroundings.policy.decide_navigation(url)
+    def _refusal(self, popup: Tab) -> str | None:
+        if popup.address.startswith("http"):
+            decision = self._surroundings.policy.decide_navigation(popup.address)
             if decision.verdict is Verdict.BLOCKED:
                 return decision.reason
         return None
 
-    async def _answer(self, dialog: Dialog) -> None:
-        if dialog.type == "beforeunload":
-            await dialog.accept()
-            return
-        message = shorten(self._surroundings.scrub(dialog.message), MAX_MESSAGE)
-        said = f"The page's {dialog.type} dialog said {json.dumps(message, ensure_ascii=False)}"
-        if dialog.type == "confirm" and dialog.page and await self._asker_may_write(dialog.page):
-            await self._surroundings.confirm_accepted(dialog.message)
-            self._news.tell(f"{said} and was accepted.")
-            await dialog.accept()
-            return
-        why = {
-            "confirm": " and was dismissed, as this job may not write here",
-            "prompt": " and was dismissed",
-        }
-        self._news.tell(f"{said}{why.get(dialog.type, '')}.")
-        await dialog.dismiss()
+    def _on_download(self, event: Message) -> None:
+        """A tab that was opened only for a download would stay for ever, unseen."""
+        if (tab := self._by_target.get(event["frameId"])) and not tab.has_document:
+            self._discard(tab)
 
-    async def _asker_may_write(self, page: Page) -> bool:
-        """Where it is unclear which frame asks, all that it could be must be on a `write` site."""
-        url = await tab.dialog_url() if (tab := self._tab_of(page)) else None
-        if url and url.startswith("http"):
-            urls = [url]
-        else:
-            urls = [_address_of(frame) for frame in page.frames if url in (None, frame.url)] or [BLANK]
-        sites = map(self._surroundings.policy.site_for, urls)
-        return all(site and site.access is Access.WRITE for site in sites)
+    def _discard(self, tab: Tab) -> None:
+        self._forget(tab)
+        self._browser.tell("Target.closeTarget", {"targetId": tab.frame_id})
 
-    def _on_console(self, message: ConsoleMessage) -> None:
-        self._log(message.page, message.type, message.text)
-
-    def _on_error(self, error: WebError) -> None:
-        self._log(error.page, "error", f"Uncaught {error.error.message}")
-        if tab := self._tab_of(error.page):
-            tab.activity.script_error = defuse(shorten(" ".join(tab.scrub(error.error.message).split()), 200))
-
-    def _log(self, page: Page | None, level: str, text: str) -> None:
-        if not (self.keeps_console and (tab := self._tab_of(page))):
-            return
-        text = shorten(" ".join(tab.scrub(text).split()), MAX_MESSAGE)
-        tab.console.append(f"{level}: {text}")
-        self._console_messages += 1
-        if self._console_messages <= MAX_RECORDED_CONSOLE_MESSAGES:
-            self._surroundings.record("console", tab=tab.id, level=level, text=text)
-
-    def _tab_of(self, page: Page | None) -> Tab | None:
-        return next((tab for tab in self.open.values() if tab.page is page), None)
+    def _forget(self, tab: Tab) -> None:
+        self._by_target.pop(tab.frame_id, None)
+        was_open = self.open.pop(tab.id, None)
+        tab.retire()
+        if was_open and self.active is tab and self.open:
+            self.active = (
+                tab.opener if tab.opener and tab.opener.id in self.open else [*self.open.values()][-1]
+            )
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         async def run() -> None:
-            with suppress(PlaywrightError, RunEnded):  # The page, or the whole run, is over already.
+            with suppress(DevToolsError, RunEnded):  # The page, or the whole run, is over already.
                 await work
 
         task = asyncio.create_task(run())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-
-
-def _address_of(frame: Frame) -> str:
-    is_blank = not frame.url.startswith("http")
-    return _address_of(frame.parent_frame) if is_blank and frame.parent_frame else frame.url

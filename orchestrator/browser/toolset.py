@@ -18,9 +18,9 @@ from anthropic.tools.browser import (
 )
 from anthropic.types import beta
 
+from orchestrator.browser.devices import Point
 from orchestrator.browser.driver import DEFAULT_DEPTH, Driver
 from orchestrator.browser.navigation import HISTORY_STEPS, vet_address
-from orchestrator.browser.pointer import Point
 from orchestrator.browser.tab import Tab
 from orchestrator.errors import ActionError, CordonError
 from orchestrator.job import Plan
@@ -211,7 +211,7 @@ class BrowserToolset(BetaAsyncAbstractBrowserToolset20260801):
         return self._driver.read_console(input.tab_id)
 
     async def read_network(self, context: Context, input: beta.BetaBrowserReadNetworkInput) -> str:
-        return await self._driver.read_network(input.tab_id)
+        return self._driver.read_network()
 
     async def javascript_exec(self, context: Context, input: beta.BetaBrowserJavascriptExecInput) -> str:
         return await self._driver.evaluate(input.text, input.tab_id)

@@ -9,9 +9,7 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from playwright.async_api import CDPSession
-from playwright.async_api import Error as PlaywrightError
-
+from orchestrator.browser.devtools import DevToolsError, Message, Session
 from orchestrator.errors import ActionError
 from orchestrator.text import shorten
 
@@ -37,6 +35,7 @@ _WITH_SHADOW_ROOTS = {
 }
 
 
+@cache
 def page_script(name: str) -> str:
     return (files(__package__) / "page" / f"{name}.js").read_text(encoding="utf-8")
 
@@ -47,11 +46,9 @@ def _reader_source() -> str:
     return f'function startReader() {{"use strict";\n{body}}}'
 
 
-async def install_reader(session: CDPSession) -> None:
-    """Have each later document start with the reader's source, which then crosses the wire only once."""
-    await session.send(
-        "Page.addScriptToEvaluateOnNewDocument", {"source": _reader_source(), "worldName": _WORLD}
-    )
+def reader_script() -> Message:
+    """Each document starts with the reader's source, which then crosses the wire only once."""
+    return {"source": _reader_source(), "worldName": _WORLD}
 
 
 class DocumentGone(ActionError):
@@ -109,7 +106,7 @@ def defuse(text: str) -> str:
 
 
 class World:
-    def __init__(self, tab: "Tab", session: CDPSession, frame_id: str, owner: Handle | None) -> None:
+    def __init__(self, tab: "Tab", session: Session, frame_id: str, owner: Handle | None) -> None:
         self.tab = tab
         self.session = session
         self.frame_id = frame_id
@@ -254,7 +251,7 @@ class World:
     async def _send(self, method: str, **parameters: object) -> dict[str, Any]:
         try:
             return await self.session.send(method, parameters)
-        except PlaywrightError as error:
+        except DevToolsError as error:
             self.retire()
             raise DocumentGone from error
 

@@ -18,7 +18,6 @@ from orchestrator.job import Job
 from orchestrator.job.sections import Browser
 from orchestrator.sandbox import engine
 from orchestrator.sandbox.image import Progress, ensure_image
-from orchestrator.session.playwright_process import shared_playwright
 from orchestrator.session.session import RunOptions, Session
 from orchestrator.session.spares import Spares
 from orchestrator.settings import Settings
@@ -77,7 +76,6 @@ class Worker:
         # asyncio's own pool has six threads on two cores. Calls that wait for the database would fill it,
         # and no container could be removed meanwhile.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
-        playwright = shared_playwright()
         await asyncio.to_thread(lambda: self._ensure_image(progress))
         async with contextlib.AsyncExitStack() as stack:
             self._spares.prepare(browser)
@@ -92,7 +90,6 @@ class Worker:
             )
             stack.push_async_callback(self._close_queues)
             self.upkeep.start()
-            await playwright
             yield
 
     async def _close_queues(self) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 from orchestrator.approval.case import was_accepted
 from orchestrator.browser import forms
 from orchestrator.browser.capture import Capture, Survey
+from orchestrator.browser.devices import Button, Point
 from orchestrator.browser.driver import Arrival, Driver
-from orchestrator.browser.pointer import Button, Point
 from orchestrator.errors import ActionError
 from orchestrator.job import Target, steps
 from orchestrator.job.steps import Step

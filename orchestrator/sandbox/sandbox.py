@@ -52,9 +52,9 @@ class Sandbox:
         self._container: str | None = None
         self._starting: asyncio.Task[None] | None = None
         self._renaming: asyncio.Future[None] | None = None
-        # Only its owner may enter. Not under CORDON_HOME or TMPDIR: its path must be short and fit in a URL.
+        # Only its owner may enter. Not under CORDON_HOME or TMPDIR: its path must be short.
         self._sockets = Path(tempfile.mkdtemp(prefix="cordon-", dir="/tmp"))
-        self.devtools_endpoint = f"ws+unix://{self._sockets}/devtools:/"
+        self.devtools, self._gates_devtools = socket.socketpair()
         self.files = WireFiles(self._sockets / "files")
         self._is_linked = False
         self._is_stopped = False
@@ -87,7 +87,7 @@ class Sandbox:
                 raise RunEnded("The run ended while its image was being built.")
             loop.call_soon_threadsafe(progress, line)
 
-        with gates:
+        with gates, self._gates_devtools:
             if not self._is_stopped:
                 await loop.run_in_executor(None, self._launch, gates, report)
 
@@ -119,6 +119,8 @@ class Sandbox:
             await asyncio.gather(*filter(None, [self._starting, self._renaming]), return_exceptions=True)
             self.stop_traffic()  # Again, if the link was not there yet.
             await asyncio.to_thread(self._remove)
+        self.devtools.close()
+        self._gates_devtools.close()
         shutil.rmtree(self._sockets, ignore_errors=True)
 
     def _launch(self, link: socket.socket, progress: Progress) -> None:
@@ -141,14 +143,10 @@ class Sandbox:
             self._container = container_id
             with (
                 attach(api, container_id) as wire,
-                self._listen("devtools") as devtools,
-                self._listen("files") as files,
+                socket.create_server(str(self._sockets / "files"), family=socket.AF_UNIX) as files,
             ):
-                NURSERY.fork_gate(config, [link, wire, devtools, files])
+                NURSERY.fork_gate(config, [link, wire, self._gates_devtools, files])
             api.start(container_id)
-
-    def _listen(self, name: str) -> socket.socket:
-        return socket.create_server(str(self._sockets / name), family=socket.AF_UNIX)
 
     def _rename(self, run_id: str) -> None:
         """Only so that `docker ps` shows whose it is."""

@@ -88,6 +88,9 @@ class Oversight:
     def take_notices(self) -> list[Notice]:
         return self._traffic.notices.take()
 
+    def take_requests(self) -> list[str]:
+        return self._record.requests.take()
+
     def scrub(self, text: str) -> str:
         return self._record.redactor.scrub(text)
 

@@ -18,6 +18,7 @@ from orchestrator.errors import RunEnded, SetupError
 from orchestrator.job import Plan
 from orchestrator.job.wording import site_as_json
 from orchestrator.outcome import Outcome, Write
+from orchestrator.session.request_log import RequestLog
 from orchestrator.settings import Settings
 from orchestrator.text import shorten
 from proxy_addons.messages import Answered, Decided, Held
@@ -45,6 +46,7 @@ class Record:
     ) -> None:
         self.run_id = run_id
         self.redactor = Redactor(settings.redact)
+        self.requests = RequestLog()
         self._settings = settings
         self._watcher = watcher
         self._on_failure = on_failure
@@ -62,6 +64,7 @@ class Record:
         except RunEnded as failure:
             self._on_failure(failure)
             raise
+        self.requests.note(event, recorded)
         if event in CALLS:
             self._call = self._log.events
         if self._watcher:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.approval.approval import Approver
-from orchestrator.browser.driver import Driver, attach
+from orchestrator.browser.devtools import Connection
+from orchestrator.browser.driver import Driver
 from orchestrator.clock import Clock
 from orchestrator.errors import BrowserGone, CordonError, RunEnded, Status
 from orchestrator.job import Job
@@ -23,7 +24,6 @@ from orchestrator.session.gatekeeping.late_approval import LateApprovals
 from orchestrator.session.gatekeeping.traffic import Traffic
 from orchestrator.session.oversight import Oversight
 from orchestrator.session.person.people import UnhurriedApprover
-from orchestrator.session.playwright_process import shared_playwright
 from orchestrator.session.record import Record, Watcher, new_run_id
 from orchestrator.session.signing_in.logins import Logins
 from orchestrator.session.spares import Spares
@@ -105,12 +105,10 @@ class Session:
     @property
     def chromium(self) -> str:
         """The browser's version."""
-        browser = self.driver.stage.tabs.active.page.context.browser
-        return browser.version if browser else ""
+        return self.driver.stage.version
 
     async def start(self) -> None:
         NURSERY.start()
-        playwright = shared_playwright()
         for secret in self.logins.secrets():
             self.record.redactor.add_secret(secret)
         await self.record.begin(
@@ -123,9 +121,8 @@ class Session:
                 await self.oversight.tell_gate(
                     self._sandbox.assign(self.run_id, self.plan, self.traffic.receive)
                 )
-                endpoint = self._sandbox.devtools_endpoint
                 self.driver = await Driver.start(
-                    await (self._spare.connection if self._spare else attach(await playwright, endpoint)),
+                    await Connection.over(self._sandbox.devtools),
                     self.oversight,
                     self.plan,
                     self._sandbox.files,

@@ -1,16 +1,10 @@
 """A fresh container, started before any run wants it. A run that takes it has it alone, and closes it."""
 
 import asyncio
-import contextlib
 import secrets
 
-from playwright.async_api import Browser as Connection
-from playwright.async_api import Error as PlaywrightError
-
-from orchestrator.browser.driver import attach
 from orchestrator.job.sections import Browser
 from orchestrator.sandbox.sandbox import Sandbox
-from orchestrator.session.playwright_process import shared_playwright
 from orchestrator.settings import Settings
 
 HEAD_START = 0.2  # Seconds in which the run that took the last spare has the processors for its first page.
@@ -23,27 +17,16 @@ class Spare:
     def __init__(self, settings: Settings, browser: Browser) -> None:
         self.browser = browser
         self.sandbox = Sandbox(f"spare-{secrets.token_hex(8)}", settings, browser)
-        self.connection = asyncio.create_task(self._connect())
+        self.starting = asyncio.create_task(self.sandbox.start(lambda _: None))
 
     @property
     def is_sound(self) -> bool:
-        if self.sandbox.link.closed.is_set():
-            return False
-        if not self.connection.done():
-            return True
-        return not self.connection.exception() and self.connection.result().is_connected()
+        has_failed = self.starting.done() and self.starting.exception()
+        return not (has_failed or self.sandbox.link.closed.is_set())
 
     async def close(self) -> None:
-        self.connection.cancel()
         await self.sandbox.close()
-        [connection] = await asyncio.gather(self.connection, return_exceptions=True)
-        if not isinstance(connection, BaseException):
-            with contextlib.suppress(PlaywrightError):
-                await connection.close()
-
-    async def _connect(self) -> Connection:
-        await self.sandbox.start(lambda _: None)
-        return await attach(await shared_playwright(), self.sandbox.devtools_endpoint)
+        await asyncio.gather(self.starting, return_exceptions=True)
 
 
 class Spares:

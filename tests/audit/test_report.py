@@ -4,6 +4,7 @@ import shutil
 from PIL import Image
 
 from orchestrator import open_session
+from tests.support import backstage
 from tests.support.records import FakeRun, command
 
 HOSTILE = (
@@ -37,8 +38,9 @@ async def test_in_a_browser_every_value_is_text_and_nothing_is_loaded(archive, s
     ) as session:
         for url in pages:
             await session.driver.navigate(url)
-            seen = await session.driver.stage.tabs.active.page.evaluate(
-                """() => {
+            seen = await backstage.evaluate(
+                session,
+                """(() => {
                   document.querySelectorAll("details").forEach((each) => each.open = true);
                   return {
                     title: document.title,
@@ -47,7 +49,7 @@ async def test_in_a_browser_every_value_is_text_and_nothing_is_loaded(archive, s
                     active: document.querySelectorAll("script, [onerror], a:not([href^='#'])").length,
                     overflow: document.documentElement.scrollWidth - innerWidth,
                   };
-                }"""
+                })()""",
             )
             assert seen["title"].startswith("Cordon audit report")
             assert (seen["images"], seen["active"]) == ([64], 0)

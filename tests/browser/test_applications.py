@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.browser.model import ref_in
+from tests.support import backstage
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def signed_in(open_model):
     async def signed_in(application, **rules):
         sites = {application.origin: {"access": "read", **rules}}
         async with open_model(sites=sites, downloads={"types": ["pdf", "csv"]}) as model:
-            await model.driver.stage.tabs.active.page.context.add_cookies(application.signed_in_cookies())
+            await backstage.add_cookies(model.session, application.signed_in_cookies())
             yield model
 
     return signed_in

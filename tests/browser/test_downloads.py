@@ -5,6 +5,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from orchestrator.browser.tabs import MAX_TABS
 from orchestrator.demo.pdf import text_pdf
 from orchestrator.errors import ActionError
 from proxy_addons.masking import MASK
@@ -67,6 +68,13 @@ async def test_a_file_arrives_whole(model, site, other, folder, way):
         model.changes
     )
     assert len(model.tabs) == 1
+
+
+async def test_tabs_that_open_only_for_a_download_do_not_pile_up(model, site):
+    site.route("GET /file")(lambda _: attachment("same.csv", CSV))
+    await model.show(WAYS["tab"])
+    for _ in range(MAX_TABS + 1):
+        assert "Downloaded" in await model.click("Get")
 
 
 async def test_the_model_can_read_what_it_downloaded(model, site):

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.browser.model import Refused, ref_in
+from tests.support import backstage
 from tests.support.apps.packages import FRAMEWORKS, ensure_packages
 from tests.support.web import Reply
 
@@ -231,4 +232,4 @@ async def test_the_host_can_and_it_stays_unread(model):
     said = await model.driver.fill(await model.ref("Password"), "s3cret-word", secret=True)
     said += await model.click("Reveal") + await model.read() + await model.call("get_page_text")
     assert "password filled" in said and "s3cret" not in said
-    assert await model.driver.stage.tabs.active.page.evaluate("p.value") == "s3cret-word"
+    assert await backstage.evaluate(model.session, "p.value") == "s3cret-word"

@@ -4,8 +4,8 @@ import asyncio
 from contextlib import suppress
 
 import pytest
-from playwright.async_api import Error as PlaywrightError
 
+from orchestrator.browser.devtools import DevToolsError
 from tests.browser.model import Refused
 from tests.support.web import Reply, Website
 
@@ -69,7 +69,7 @@ async def test_a_crashed_tab_is_replaced(model):
     await model.show("Doomed")
 
     async def crash():
-        with suppress(PlaywrightError):
+        with suppress(DevToolsError):
             await model.driver.stage.tabs.active.session.send("Page.crash")
 
     crashing = asyncio.create_task(crash())

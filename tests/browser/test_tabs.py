@@ -102,3 +102,20 @@ async def test_permissions_printing_choosers_and_applications_are_refused(model)
     assert "code 1" in await model.click("Where") + await model.call("wait", duration=0.3)
     with pytest.raises(Refused, match="another application"):
         await model.click("Mail")
+
+
+async def test_a_worker_is_not_left_waiting(model):
+    await model.show("""<button onclick="new Worker(window.URL.createObjectURL(
+        new Blob(['postMessage(`Worked`)'])))
+        .onmessage = ({ data }) => this.after(data)">Start</button>""")
+    await model.click("Start")
+    assert await model.driver.has_text("Worked", wait=True)
+
+
+async def test_a_confirm_in_a_frame_counts_for_the_frames_site(model, other):
+    asks = "<button onclick='this.after(`${confirm(`Sure?`)}`)'>Ask</button>"
+    await model.show(f'<iframe srcdoc="{asks}"></iframe>')
+    assert "was accepted" in await model.click("Ask")
+    inside = other.page("/holds", f'<iframe srcdoc="{asks}"></iframe>')
+    await model.show(f"<iframe src={inside}></iframe>")
+    assert "was dismissed" in await model.click("Ask")

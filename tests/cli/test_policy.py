@@ -126,4 +126,4 @@ def test_it_answers_each_line_at_once_and_imports_nothing_heavy(job, tmp_path):
     lines = (tmp_path / "imports").read_text().splitlines()
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
     assert "proxy_addons" in imported
-    assert not imported & {"anthropic", "mitmproxy", "playwright", "docker", "sqlalchemy", "jsonschema"}
+    assert not imported & {"anthropic", "mitmproxy", "docker", "sqlalchemy", "jsonschema"}

@@ -102,7 +102,6 @@ def test_help_imports_nothing_heavy():
     assert not imported & {
         "anthropic",
         "mitmproxy",
-        "playwright",
         "docker",
         "sqlalchemy",
         "pydantic",
@@ -114,5 +113,5 @@ def test_help_imports_nothing_heavy():
 def test_a_job_of_steps_never_loads_the_sdk(settings, reading_job):
     done = cordon(settings, "run", reading_job.path, "--json", PYTHONPROFILEIMPORTTIME="1")
     assert outcome_of(done)["result"] == {"title": "Welcome"}
-    assert "| playwright" in " ".join(done.stderr.split())
+    assert "| docker" in " ".join(done.stderr.split())
     assert "anthropic" not in done.stderr

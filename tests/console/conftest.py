@@ -37,7 +37,7 @@ def served(sandbox_image, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 async def browser():
-    async with await launch_browser() as browser:
+    async with launch_browser() as browser:
         yield browser
 
 

@@ -16,6 +16,7 @@ from orchestrator.console.live import LiveRuns
 from orchestrator.session.person.veil import Veil
 from orchestrator.session.session import RunOptions
 from orchestrator.session.work.run import Run
+from tests.support import backstage
 from tests.support.stand_in import StandIn, browser, finish, tool
 from tests.support.web import Website, redirect
 
@@ -85,8 +86,8 @@ async def test_a_sign_in_on_a_read_site_is_confirmed_and_reaches_neither_model_n
         assert not site.writes
         question.reply.set_result(("ada", Answer.YES))
         await until(lambda: "/home" in run.session.driver.url)
-        page = run.session.driver.stage.tabs.active.page
-        await page.wait_for_function("document.activeElement.ariaLabel === 'Code'")
+        while not await backstage.evaluate(run.session, "document.activeElement?.ariaLabel === 'Code'"):
+            await asyncio.sleep(0.01)
         await write(helm, CODE)
         await helm.give("ada", Key(type="key", key="Tab"))
         await write(helm, "77")
@@ -182,7 +183,7 @@ async def test_taking_over_waits_for_the_step_and_opens_no_read_site_to_writes(s
     assert not helm.holder
     has_taken.set()
     await until(lambda: helm.holder)
-    await run.session.driver.stage.tabs.active.page.focus("input")
+    await backstage.evaluate(run.session, "document.querySelector('input').focus()")
     await helm.give("ada", Key(type="key", key="Enter"))
     await until(lambda: "read-only" in " ".join(helm.notices()))
     assert "GET /" not in map(str, site.requests)

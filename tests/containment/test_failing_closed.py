@@ -45,7 +45,7 @@ def waiting_run(site, settings, make_job):
 def test_a_signal_leaves_no_container_and_no_process(waiting_run, ending):
     run, children = waiting_run
     (own_container,) = containers_of(run.pid)
-    assert len(children) == 3, "Playwright, the nursery and the gate"
+    assert len(children) == 2, "the nursery and the gate"
     assert not any("ANTHROPIC_API_KEY" in child.environ() for child in children)
     sockets = {
         Path(found.laddr).parent
@@ -68,9 +68,9 @@ def test_a_signal_leaves_no_container_and_no_process(waiting_run, ending):
 def test_a_crashed_browser_gives_one_message(waiting_run):
     run, _ = waiting_run
     api = engine.connect()
-    kill = (
-        "for p in /proc/[0-9]*; do grep -qs 'remote-debugging-pip[e]' $p/cmdline && kill -9 ${p#/proc/}; done"
-    )
+    kill = """for p in /proc/[0-9]*; do
+        grep -qs 'remote-debugging-pip[e]' $p/cmdline && ! grep -qs type= $p/cmdline && kill -9 ${p#/proc/}
+    done"""
     api.exec_start(api.exec_create(containers_of(run.pid)[0], ["sh", "-c", kill]), detach=True)
     done = finished(run)
     assert done.returncode == 1
@@ -121,18 +121,6 @@ async def test_an_exception_in_an_addon_stops_traffic(site, settings, make_job, 
         await asyncio.to_thread(eventually, lambda: is_gone(session))
     assert [str(request) for request in site.requests] == ["GET /"]
     assert "a fault in the gate: AttributeError" in session.outcome.reason
-
-
-async def test_a_run_after_playwright_died_gets_a_new_one(site, settings, make_job):
-    job = make_job({"sites": {site.origin: "read"}})
-    async with open_session(job, settings=settings) as session:
-        (node,) = [child for child in psutil.Process().children() if "run-driver" in child.cmdline()]
-        node.kill()
-        with pytest.raises(CordonError):
-            await session.driver.navigate(site.url("/next"))
-    assert is_gone(session)
-    async with open_session(job, settings=settings) as session:
-        assert await session.driver.has_text("Welcome")
 
 
 def test_a_container_whose_owner_died_before_starting_it_is_reaped(settings, monkeypatch):

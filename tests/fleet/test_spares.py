@@ -1,10 +1,9 @@
 import asyncio
-import contextlib
 import os
 
 import pytest
-from playwright.async_api import Error as PlaywrightError
 
+from orchestrator.browser.devtools import Connection
 from orchestrator.job.sections import Browser
 from orchestrator.sandbox import container, engine
 from orchestrator.session.session import RunOptions
@@ -27,7 +26,7 @@ async def spares(settings):
     before = our_containers()
     spares = Spares(settings)
     spares.prepare(Browser())
-    await spares.ready.connection
+    await spares.ready.starting
     yield spares
     await spares.close()
     assert our_containers() == before
@@ -58,7 +57,7 @@ async def test_each_run_gets_a_spare_of_its_own_with_its_own_policy(spares, visi
             async with asyncio.timeout(60):
                 while not spares.ready:
                     await asyncio.sleep(0.01)
-            await spares.ready.connection
+            await spares.ready.starting
             taken.append(spares.ready.sandbox._container)
             assert (await visit(each)).result == {"seen": "None"}
             assert taken[-1] in served_by[-1]
@@ -70,8 +69,11 @@ async def test_each_run_gets_a_spare_of_its_own_with_its_own_policy(spares, visi
 
 async def test_a_spare_reaches_nothing_and_one_that_has_tried_is_not_used(spares, visit, site):
     spare = spares.ready
-    with contextlib.suppress(PlaywrightError):
-        await spare.connection.result().contexts[0].pages[0].evaluate(f"location = '{site.url()}'")
+    browser = (await Connection.over(spare.sandbox.devtools)).browser
+    browser.on_child = lambda tab: tab.tell("Runtime.evaluate", {"expression": f"location = '{site.url()}'"})
+    browser.tell(
+        "Target.setAutoAttach", {"autoAttach": True, "waitForDebuggerOnStart": False, "flatten": True}
+    )
     await asyncio.wait_for(spare.sandbox.link.closed.wait(), 60)
     assert site.connections == 0
     assert (await visit(site)).result == {"seen": "Welcome"}

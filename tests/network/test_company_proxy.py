@@ -13,6 +13,7 @@ from orchestrator.settings import load_settings
 from proxy_addons.company_proxy import CompanyProxy, parse_exemptions
 from proxy_addons.dialer import VettedLoop
 from proxy_addons.policy import Access, Policy, Site, SitePattern
+from tests.support import backstage
 from tests.support.forward_proxy import PASSWORD, ForwardProxy
 from tests.support.web import Website
 
@@ -101,8 +102,7 @@ async def test_a_page_cannot_read_the_credentials_in_the_proxys_error(proxy, sit
     settings = make_settings(upstream_proxy=proxy.url())
     async with open_session(make_job({"sites": {site.origin: "read"}}), settings=settings) as session:
         await session.driver.navigate(site.page("/", "Hello"))
-        page = session.driver.stage.tabs.active.page
-        quoted = await page.evaluate("fetch('/proxy-error').then((answer) => answer.text())")
+        quoted = await backstage.evaluate(session, "fetch('/proxy-error').then((answer) => answer.text())")
     assert "proxy-authorization: Basic " in quoted
     assert settings.proxy.token not in quoted
 

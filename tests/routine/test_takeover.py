@@ -215,7 +215,7 @@ def test_the_commands_learn_and_then_run_without_the_sdk(site, make_job, setting
     assert (learning.returncode, files.routine_path(job).exists()) == (0, True), learning.stdout
     done = cordon(settings, "run", job.path, "--json", "--input", "part=dark", PYTHONPROFILEIMPORTTIME=1)
     assert outcome_of(done)["result"] == {"colour": "dark grey"}
-    assert "playwright" in done.stderr and "anthropic" not in done.stderr
+    assert "orchestrator.browser" in done.stderr and "anthropic" not in done.stderr
 
 
 async def test_claude_points_at_a_table_instead_of_retyping_it(site, make_job, settings):

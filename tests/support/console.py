@@ -2,10 +2,11 @@
 
 import re
 import time
+from contextlib import asynccontextmanager
 
 import httpx2
+from playwright.async_api import async_playwright
 
-from orchestrator.session.playwright_process import shared_playwright
 from tests.support.apps import ensure_packages
 from tests.support.fleet import until
 
@@ -46,8 +47,9 @@ class Api(httpx2.Client):
         return self.post(f"/api/approvals/{waiting['id']}", json={"decision": decision})
 
 
+@asynccontextmanager
 async def launch_browser():
     ensure_packages("chromium-headless-shell")
     flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-    playwright = await shared_playwright()
-    return await playwright.chromium.launch(executable_path="/usr/bin/chromium-headless-shell", args=flags)
+    async with async_playwright() as playwright:
+        yield await playwright.chromium.launch(executable_path="/usr/bin/chromium-headless-shell", args=flags)

@@ -188,7 +188,7 @@ async def test_a_tampered_form_sends_nothing(request, example, settings, name, t
 
     async def start_with_the_script():
         await start()
-        await run.session.driver.stage.tabs.active.page.context.add_init_script(script)
+        await run.session.driver.stage.tabs.add_script(script)
 
     run.session.start = start_with_the_script
     application.clear_access_log()

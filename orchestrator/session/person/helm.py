@@ -166,7 +166,7 @@ class Helm:
         if self._writes.has_signed_in:
             session.logins.note_sign_in_by_hand(session.driver.stage.tabs.active.address)
         session.traffic.by_hand = self._veil.typing = None
-        session.driver.stage.tabs.keeps_console = True
+        session.driver.stage.tabs.chatter.keeps_console = True
         session.driver.stage.news.take()
         self._notices.clear()
         session.record.add("handed_back", person=person)
@@ -184,7 +184,7 @@ class Helm:
         session.traffic.by_hand = self._writes
         session.record.redactor.veil = self._veil.cover
         self._veil.typing = lambda: hands.typing
-        stage.tabs.keeps_console = False
+        stage.tabs.chatter.keeps_console = False
         await session.oversight.tell_gate(SigningIn(to_sign_in, by_hand=to_sign_in))
         return hands
 

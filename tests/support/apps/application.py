@@ -73,7 +73,7 @@ class Application(ABC):
         return client
 
     def signed_in_cookies(self) -> list[dict]:
-        """A fresh sign-in, as Playwright's `add_cookies` takes it."""
+        """A fresh sign-in, as DevTools and Playwright take cookies."""
         with self.signed_in_client() as client:
             return [
                 {
