@@ -103,7 +103,9 @@ class Logins:
 
     async def _through_form(self, credential: Credential) -> str:
         name, wait = credential.name, self._plan.approval.wait
-        get_code = functools.partial(one_time_code, credential, self._approver, self._oversight, wait)
+        get_code = functools.partial(
+            one_time_code, credential, self._approver, self._oversight, wait, self._vault
+        )
         sign_in = FormSignIn(credential, self._driver, self._oversight, get_code)
         state = await LoginState.before_signing_in(self._driver) if credential.keep_login else None
         async with self._signing_in(sign_in.requests.hear):
