@@ -7,6 +7,7 @@ from typing import Any
 
 from orchestrator.job import steps
 from orchestrator.job.contract import WHOLE, Contract
+from orchestrator.job.matching import compile_pattern
 from orchestrator.job.node import JobError, Node, Reader, quote, suggest
 from orchestrator.job.sections import read_count
 from orchestrator.job.steps import Step
@@ -60,7 +61,13 @@ class StepReader:
         self._is_in_loop = False
         self._is_list: dict[str, bool] = {}  # For each `as` so far, within the same result or item.
         target, text = self._target, self._scope.text
-        aim: dict[str, Reader[Any]] = {"row": self._row, "in": target, "exact": _flag, "unit": text}
+        aim: dict[str, Reader[Any]] = {
+            "row": self._row,
+            "in": target,
+            "outside": self._outside,
+            "exact": _flag,
+            "unit": text,
+        }
         act = {**aim, "sends": lambda node: node.some(self._write)}
         rows = {"as": self._list, "where": self._cells, "whole": _flag}
         self._verbs = {
@@ -107,8 +114,9 @@ class StepReader:
             subject, where=node.where, **{FIELD_OF_KEY.get(key, key): found[key] for key in found}
         )
         target = getattr(step, "target", None)
-        if step.inside and (step.row or (target and target.kind == "column")):
-            raise node.problem("a step takes `in` or a row, but not both. Keep one.")
+        is_in_row = bool(step.row or (target and target.kind == "column"))
+        if is_in_row + bool(step.inside) + step.outside > 1:
+            raise node.problem("a step takes only one of `in`, `outside` and a row. Keep one.")
         if target and target.kind == "column" and not (isinstance(step.row, tuple) or self._scope.has_row):
             raise node.problem(f"{target} needs a row. Add `row: {{COLUMN: TEXT}}`, or put it in an `each`.")
         return step
@@ -161,6 +169,11 @@ class StepReader:
         if node.content == {}:
             raise node.problem("`row` is empty. Name a column and its text, such as {Number: INV-1}.")
         return self._cells(node) if node.is_mapping else self._scope.text(node)
+
+    def _outside(self, node: Node) -> bool:
+        if not self._scope.has_row:
+            raise node.problem("`outside` is for a step in an `each`. Leave it out.")
+        return _flag(node)
 
     def _write(self, node: Node) -> str:
         if not re.fullmatch(r"[A-Z]+ /\S*", write := node.whole_text()):
@@ -259,9 +272,9 @@ class StepReader:
     def _regex(self, node: Node) -> str:
         pattern = self._scope.template(node, RegexTemplate)
         try:
-            groups = re.compile(pattern.fill(dict.fromkeys(pattern.names, "x"))).groups
-        except (re.error, OverflowError, RecursionError) as error:
-            raise node.problem(f"match: {quote(pattern)} is not a regular expression: {error}.") from None
+            groups = compile_pattern(pattern.fill(dict.fromkeys(pattern.names, "x"))).groups
+        except ValueError as error:
+            raise node.problem(f"match: {error}") from None
         if groups > 1:
             raise node.problem(
                 f"match: {quote(pattern)} has {groups} groups. Keep one, and write the others as (?:...)."

@@ -23,9 +23,10 @@ class Step:
     optional: bool = False
     row: Cells | str | None = None  # The one row that holds the target: by its cells, or by a text in it.
     inside: Target | None = None  # The form, dialog, region or frame that holds the target.
+    outside: bool = False  # In an `each`, the target is not in the table.
     exact: bool = False  # A `text` target must match a whole run of text.
     unit: str | None = None  # The text that must stand after the target.
-    sends: tuple[str, ...] = ()  # The writes that it makes, such as "POST /orders/*".
+    sends: tuple[str, ...] = ()  # The writes that it makes, such as "POST /orders/*" or "POST /?do=save".
 
     def filled(self, values: Values) -> Self:
         """This step with its placeholders replaced. Raises `ActionError` if one can't be."""

@@ -13,6 +13,8 @@ from orchestrator.job.node import quote
 from orchestrator.job.steps import Cells, Expect, Read, Step
 from orchestrator.routine import rows
 
+_DIALOG = Target("css", "dialog, [role=dialog], [role=alertdialog]")
+
 
 @dataclass
 class Turn:
@@ -25,6 +27,7 @@ class Turn:
     only: Cells  # What a row must say to get its turn.
     index: int = 0  # In `first`.
     ref: str = ""
+    has_acted: bool = False  # For this row.
 
 
 class Finder:
@@ -50,7 +53,7 @@ class Finder:
 
     async def begin(self, turn: Turn, index: int) -> None:
         """Moves on to a row, which the work on earlier rows may have changed."""
-        turn.index, turn.ref = index, turn.first.refs[index]
+        turn.index, turn.ref, turn.has_acted = index, turn.first.refs[index], False
         if await self.capture.is_fresh(turn.ref):
             return
         row = rows.describe_row(turn.first.rows[index])
@@ -73,19 +76,33 @@ class Finder:
         return False
 
     async def _in_turn(self, step: Step, target: Target, turn: Turn) -> str:
-        """The row's own element, or else one outside the table. Never that of another row."""
+        """While the row shows, its own element. A row that lacks one must not borrow a namesake."""
         is_at_list = self._driver.url == turn.url or await self.capture.is_fresh(turn.ref)
-        if is_at_list and await self._has_row(turn, wait=False):
+        has_row = is_at_list and await self._has_row(turn, wait=False)
+        if has_row and not step.outside:
             with suppress(NotFound):
                 return await self._in_row(step, target, turn.now, turn.ref, wait=False)
         if target.kind == "column":
             raise ActionError(f"{target} needs the row, which is no longer on the page.")
         ref = await self._driver.locate(target, wait=not step.optional, exact=step.exact)
-        if await self.capture.is_inside(ref, turn.now.ref) and not await self.capture.is_inside(
-            ref, turn.ref
-        ):
-            raise ActionError(f"Nothing in this row matches {target}.")
+        if await self.capture.is_inside(ref, turn.now.ref):
+            if step.outside or not await self.capture.is_inside(ref, turn.ref):
+                raise ActionError(
+                    f"Nothing {'outside the table' if step.outside else 'in this row'} matches {target}."
+                )
+        elif has_row and not step.outside and not await self._answers_row(step, ref, turn):
+            raise ActionError(
+                f"Nothing in this row matches {target}. For the one outside the table, add `outside: true`."
+            )
         return ref
+
+    async def _answers_row(self, step: Step, ref: str, turn: Turn) -> bool:
+        """Whether this is the page's answer to an action on the row: a message to expect, or a dialog."""
+        if not turn.has_acted or isinstance(step, Expect):
+            return turn.has_acted
+        with suppress(ActionError):
+            return await self.capture.is_inside(ref, await self._driver.locate(_DIALOG, wait=False))
+        return False
 
     async def _in_row(self, step: Step, target: Target, grid: Grid | None, row: str, *, wait: bool) -> str:
         if target.kind != "column":

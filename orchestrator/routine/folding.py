@@ -182,8 +182,19 @@ def _each(pages: Sequence[_Page], wording: Wording) -> steps.Each:
     name = next((move.into for move in bodies[0][0] if move.into), None)
     if len({len(turn) for turn, _ in bodies}) > 1:
         raise CannotLearn("Claude did not do the same for each row of the list")
-    do = [_common([(turn[at], cells) for turn, cells in bodies], wording) for at in range(len(bodies[0][0]))]
+    do = []
+    for at in range(len(bodies[0][0])):
+        step = _common([(turn[at], cells) for turn, cells in bodies], wording)
+        do.append(replace(step, outside=any(_is_beside(whole, step, turn[at]) for turn, _ in bodies)))
     return steps.Each(table_target(pages[0].survey, pages[0].grid), do, name, only, where=LEARNED)
+
+
+def _is_beside(grid: Grid, step: Step, move: Move) -> bool:
+    """Whether the step's target stood outside the loop's table, on a page that showed both."""
+    target, around = getattr(step, "target", None), move.spot and move.spot.grid
+    if not target or target.kind == "column" or step.row or step.inside or isinstance(step, steps.Table):
+        return False
+    return bool(same_table(move.page, grid)) and not (around and around.columns == grid.columns)
 
 
 def _common(moves: Sequence[tuple[Move, dict[str, str]]], wording: Wording) -> Step:

@@ -14,7 +14,8 @@ from orchestrator.browser.driver import Arrival, Driver
 from orchestrator.errors import ActionError
 from orchestrator.job import Target, steps
 from orchestrator.job.steps import Step
-from orchestrator.routine.guard import WriteGuard, write_pattern
+from orchestrator.routine.guard import WriteGuard
+from orchestrator.routine.sends import pattern_of
 from orchestrator.routine.trail import LEARNED, Move, Spot, Trail
 from proxy_addons.policy import PolicyError, parse_url
 
@@ -53,7 +54,7 @@ class Recorder(Driver):
                 step = steps.Download(_SOMETHING, where=LEARNED)
             else:
                 step, obstacle = steps.Download(_SOMETHING, where=LEARNED), "download a file by its address"
-        sends = tuple(dict.fromkeys(write_pattern(case, self.plan.values.values()) for case in sent))
+        sends = tuple(dict.fromkeys(pattern_of(case.held, self.plan.values.values()) for case in sent))
         self.trail.moves.append(Move(replace(step, sends=sends), page, spot, obstacle=obstacle))
 
     async def navigate(self, destination: str, tab: str | None = None) -> Arrival:

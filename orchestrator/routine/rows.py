@@ -4,17 +4,21 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.browser.capture import Grid
 from orchestrator.errors import ActionError
 from orchestrator.job.contract import Contract
+from orchestrator.job.matching import find_all
 from orchestrator.job.node import quote, suggest
 from orchestrator.job.steps import Cells, Column
 from orchestrator.job.template import ROW
 from orchestrator.job.values import Value, currency_in
 from orchestrator.text import shorten
 from proxy_addons.masking import MASK
+
+if TYPE_CHECKING:
+    from regex import Match
 
 type Row = tuple[str, ...]
 
@@ -105,7 +109,7 @@ def captured(text: str, pattern: str | None, *, is_number: bool = False) -> str:
         raise ActionError("The text holds a password, which was masked, so it can't be captured.")
     if pattern is None:
         return text
-    matches = list(re.finditer(pattern, text))
+    matches = find_all(pattern, text)
     found = {match[match.lastindex or 0] for match in matches}
     if len(found) != 1:
         problem = "matches in more than one way in" if found else "does not match"
@@ -115,7 +119,7 @@ def captured(text: str, pattern: str | None, *, is_number: bool = False) -> str:
     return found.pop()
 
 
-def _cuts_a_number(match: re.Match[str]) -> bool:
+def _cuts_a_number(match: "Match[str]") -> bool:
     """As `(\\d+) days` does in "2.5 days". A pattern that names what stands there means to."""
     text, (start, end) = match.string, match.span(match.lastindex or 0)
     return bool(

@@ -134,6 +134,8 @@ class StepRunner:
                     ref = await self._finder.find(step, target, scope.turn) if target else ""
                     with self._guard.expecting(step.sends):
                         await self._acts.act(step, ref)
+                if scope.turn and not isinstance(step, steps.Expect | steps.ExpectUrl):
+                    scope.turn.has_acted = True
 
     async def _text_for(self, step: steps.Read, scope: _Scope) -> str:
         if step.target.kind == "column" and step.row is None and (turn := scope.turn):

@@ -76,7 +76,7 @@ def test_a_later_step_uses_what_was_read(plan_of):
         ("{read: {text: a}, as: days}", "result: {days: [integer]}", "gives one value"),
         ("{read: {text: a}, as: x}", "inputs: {x: a}", "name of an input"),
         ("{read: {column: A}, as: a}", "", "needs a row"),
-        ("{click: {link: a}, row: b, in: {form: c}}", "", "not both"),
+        ("{click: {link: a}, row: b, in: {form: c}}", "", "only one of"),
         ("{click: {link: a}, sends: orders}", "", "a method and a path"),
         ("click: {link: '{{ row.A }}'}", "", "is not an input"),
         ("{table: {table: T}, as: n}", "result: {n: integer}", "must be a list"),

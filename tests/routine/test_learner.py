@@ -112,6 +112,15 @@ async def test_rows_that_were_opened_become_a_loop(learned):
         """)
 
 
+async def test_a_control_beside_the_table_is_learned_as_outside(learned):
+    page = LIST.replace("href=/item/", "href=# onclick=b.name=p.innerText=") + (
+        "</table><p id=p></p><button id=b onclick=location='/file/'+name>Export</button>"
+    )
+    export = ("click", "button", "Export")
+    steps = await learned("View and export each new item.", page, [("row", 0), export, ("row", 2), export])
+    assert steps.endswith("- click: {link: View}\n    - download: {button: Export}\n      outside: true\n")
+
+
 async def test_a_wrong_row_is_a_dead_end(learned):
     moves = [("row", 0), ("navigate", "back"), ("row", 1), ("navigate", "/")]
     steps = await learned(

@@ -256,6 +256,31 @@ async def test_a_row_never_borrows_from_another(bench):
     assert "/b" not in [request.path for request in bench.site.requests]
 
 
+@pytest.mark.parametrize("first", ["", "{hover: {text: a}},"])
+async def test_a_row_borrows_from_outside_the_table_only_if_told_to(bench, first):
+    page = table("a|", header="N|B") + "<button onclick=fetch('/did/all')>Cancel</button>"
+    steps = "\n- {each: {table: Items}, do: [" + first + "{click: {button: Cancel}%s}]}"
+    with pytest.raises(ActionError, match="add `outside: true`"):
+        await bench.follow(page, steps % "")
+    assert "/did/all" not in [request.path for request in bench.site.requests]
+    await bench.follow(page, steps % ", outside: true")
+    assert "/did/all" in [request.path for request in bench.site.requests]
+
+
+async def test_a_dialog_and_a_message_may_answer_an_action_on_a_row(bench):
+    page = table(
+        *(f"{n}|<button onclick=\"row='{n}';d.showModal()\">Drop</button>" for n in "ab"), header="N|B"
+    )
+    sure = "fetch('/did/' + row); d.close(); p.innerText = 'Dropped ' + row"
+    page += f'<p id=p></p><dialog id=d><button onclick="{sure}">Sure</button></dialog>'
+    steps = """
+    - each: {table: Items}
+      do: [{click: {button: Drop}}, {click: {button: Sure}}, {expect: {text: "Dropped {{ row.N }}"}}]
+    """
+    await bench.follow(page, steps)
+    assert [r.path for r in bench.site.requests if "did" in r.path] == ["/did/a", "/did/b"]
+
+
 async def test_rows_that_move_up_from_the_next_page_are_not_skipped(bench):
     button = "<button onclick=\"this.closest('tr').cells[0].textContent = 'later'\">Do</button>"
     html = table(f"a|{button}", header="N|B") + "<a href=/p2>Next</a>"

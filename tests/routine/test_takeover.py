@@ -159,6 +159,15 @@ async def test_with_no_key_a_step_that_sends_what_it_did_not_learn_fails_the_run
     assert "this step has no `sends: POST /orders`" in outcome.reason
 
 
+@pytest.mark.parametrize(("action", "writes"), [("save", 1), ("delete", 0)])
+async def test_a_step_may_not_send_another_action_to_the_same_path(site, job, settings, action, writes):
+    draw(site, button=f"Other</button><button name=do value={action}>Order")
+    routine = STEPS.replace("POST /orders", '"POST /orders?do=save"')
+    outcome = await run_job(with_routine(job, routine), confirm=approve, settings=settings)
+    assert len(site.writes) == writes
+    assert writes or "no `sends: POST /orders?do=delete`" in outcome.reason
+
+
 async def test_a_routine_gets_no_approval_of_its_own(site, job, settings):
     draw(site)
     outcome = await run_job(with_routine(job), settings=settings)
