@@ -5,6 +5,8 @@ A benchmark is a module with `async def run(bench: Bench) -> list[Table]`, named
 
 NAMES = (
     "startup",
+    "commands",
+    "mcp",
     "actions",
     "reading",
     "writes",

@@ -10,9 +10,10 @@ from statistics import geometric_mean
 from PIL import Image
 
 from benchmarks import losses, scenes
+from benchmarks.adminer import Adminer
 from benchmarks.bench import Bench, Samples, check, milliseconds
 from benchmarks.contenders import CONTENDERS, Contender, Cordon
-from benchmarks.report import Cell, Table, targets
+from benchmarks.report import Cell, Measure, Table, comparison, ratio, targets
 from benchmarks.scenes import Scene
 from tests.support.apps import DjangoAdmin, DokuWiki, Roundcube
 
@@ -29,6 +30,7 @@ async def run(bench: Bench) -> list[Table]:
             scenes.django_admin(stack.enter_context(DjangoAdmin())),
             scenes.dokuwiki(stack.enter_context(DokuWiki())),
             scenes.roundcube(stack.enter_context(Roundcube())),
+            scenes.adminer(stack.enter_context(Adminer())),
         ]
         sites = {page.application.origin: {"access": "read", **page.rules} for page in pages}
         contenders = []
@@ -63,6 +65,7 @@ class Visit:
         reading = await self._timed("read", contender.read())
         controls = await contender.evaluate(losses.VISIBLE_CONTROLS)
         self._note("whole page", len(reading))
+        self._note("floor", losses.floor(scene.rows, contender.elements(reading), reading))
         self._note("rows", len(scene.rows))
         self._note("controls", len(controls))
         self._note("lost rows", len(losses.lost_rows(scene.rows, reading)))
@@ -80,7 +83,7 @@ class Visit:
 
     async def _act(self) -> None:
         contender, scene = self.contender, self.scene
-        field = await self._ref("textbox")
+        field = await self._ref(scene.field_role)
         holds = f"document.querySelector('{scene.field}').value == '{{}}'".format
         await contender.click(field)
         await self._timed("type", contender.type(field, "hex bolts"), holds("hex bolts"))
@@ -123,17 +126,23 @@ def _tables(samples: Samples, visits: list[Visit]) -> list[Table]:
         return [samples.median(page, figure, name) for name in _NAMES]
 
     pages = [visit.scene.name for visit in visits]
-    times = {
-        f"{visit.scene.name}: {action}": medians(visit.scene.name, action)
-        for visit in visits
-        for action in visit.characters
-    }
-    times["**Geometric mean**"] = means = [geometric_mean(each) for each in zip(*times.values(), strict=True)]
+    times: dict[str, list[float]] = {}
+    means = {}
+    for group, members in _groups(visits).items():
+        own = {
+            f"{visit.scene.name}: {action}": medians(visit.scene.name, action)
+            for visit in members
+            for action in visit.characters
+        }
+        means[group] = [geometric_mean(each) for each in zip(*own.values(), strict=True)]
+        times |= {**own, f"**Geometric mean: {group}**": means[group]}
     sizes = {
         f"{page}: {figure}": medians(page, figure)
         for figure in ("whole page", "all results")
         for page in pages
     }
+    for page in pages:
+        sizes[f"{page}: Cordon's floor"] = [medians(page, "floor")[0], *medians(page, "whole page")[1:]]
     lost: list[list[Cell]] = []
     for page in pages:
         for what in ("rows", "controls"):
@@ -142,28 +151,22 @@ def _tables(samples: Samples, visits: list[Visit]) -> list[Table]:
     our_losses = sum(medians(page, f"lost {what}")[0] for page in pages for what in ("rows", "controls"))
     return [
         targets(
-            ("Geometric mean of action times, times the faster peer's", _ratio(means), MOST_OF_PEER),
+            *((f"{Measure.ACTIONS}: {group}", ratio(each), MOST_OF_PEER) for group, each in means.items()),
             *(
-                (
-                    f"Characters of {page}, times the smaller peer's",
-                    _ratio(medians(page, "whole page")),
-                    MOST_OF_PEER,
-                )
+                (f"{Measure.CHARACTERS}: {page}", ratio(medians(page, "whole page")), MOST_OF_PEER)
                 for page in pages
             ),
-            ("Rows and controls lost", round(our_losses), 0),
+            (f"{Measure.CHARACTERS}: rows and controls lost", round(our_losses), 0),
         ),
-        _comparison("Time, ms", times),
-        _comparison("Characters", sizes),
+        comparison("Time, ms", _NAMES, times),
+        comparison("Characters", _NAMES, sizes),
         Table(("Lost from the reading", *_NAMES), lost),
     ]
 
 
-def _comparison(title: str, rows: dict[str, list[float]]) -> Table:
-    header = (title, *_NAMES, "Ratio to the better peer")
-    return Table(header, [(name, *figures, _ratio(figures)) for name, figures in rows.items()])
-
-
-def _ratio(figures: list[float]) -> float:
-    ours, *peers = figures
-    return ours / min(peers)
+def _groups(visits: list[Visit]) -> dict[str, list[Visit]]:
+    """The applications that Cordon is tuned to count together, and any other by itself."""
+    return {
+        "tuned to": [visit for visit in visits if visit.scene.is_tuned_to],
+        **{f"{visit.scene.name}, not tuned to": [visit] for visit in visits if not visit.scene.is_tuned_to},
+    }

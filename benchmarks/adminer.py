@@ -29,7 +29,8 @@ INSERT INTO carriers (name) VALUES ('Northway'), ('Blue Heron'), ('Rapid Rail');
 _CITIES = ("Leeds", "Kassel", "Cork", "Porto", "Tampere")
 _STATES = ("booked", "in transit", "delivered", "held at customs")
 SHIPMENTS = [
-    (n, f"WB-{7000 + n}", n % 3 + 1, _CITIES[n % 5], 200 + n * 53 % 700, _STATES[n % 4]) for n in range(1, 121)
+    (n, f"WB-{7000 + n}", n % 3 + 1, _CITIES[n % 5], 200 + n * 53 % 700, _STATES[n % 4])
+    for n in range(1, 121)
 ]
 
 

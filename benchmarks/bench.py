@@ -1,7 +1,10 @@
 """What every benchmark works with: a scratch folder, Cordon's settings, turns and samples."""
 
+import asyncio
 import json
+import os
 import statistics
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -13,6 +16,9 @@ from typing import Any
 from orchestrator import load_settings
 from tests.support.tls import Authority
 from tests.support.web import Website
+
+CORDON = str(Path(sys.executable).with_name("cordon"))
+RESOLVE = "--resolve=*.test=127.0.0.1"
 
 
 class CheckFailed(Exception):
@@ -35,6 +41,7 @@ class Bench:
             resolve={"*.test": "127.0.0.1"},
             ca_file=self._authority.ca_file,
         )
+        self.environment = {**os.environ, "CORDON_HOME": str(self.settings.home), "CORDON_DATABASE_URL": ""}
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._folder))
@@ -46,6 +53,15 @@ class Bench:
         path = self.new_folder() / "job.yaml"
         path.write_text(json.dumps(keys), "utf-8")
         return path
+
+    async def output_of(self, *command: str) -> str:
+        pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+        process = await asyncio.create_subprocess_exec(
+            *command, env=self.environment, stdin=nothing, stdout=pipe, stderr=pipe
+        )
+        output, errors = await process.communicate()
+        check(process.returncode == 0, f"{' '.join(command[:2])} failed:\n{errors.decode()}{output.decode()}")
+        return output.decode()
 
 
 class Samples:

@@ -9,6 +9,7 @@ from playwright.async_api import Page
 from websockets.asyncio.client import connect
 
 from benchmarks.bench import Bench, Samples, check
+from benchmarks.contenders.cordon import opened
 from benchmarks.report import Table, targets
 from orchestrator import Job
 from orchestrator.console.server import Console, Place
@@ -57,8 +58,8 @@ async def run(bench: Bench) -> list[Table]:
         site.page("/", PAGE)
         async with (
             console.serving(store),
-            _opened(job, RunOptions(bench.settings)) as plain,
-            _opened(job, RunOptions(bench.settings, attend=console.live.attend)) as attended,
+            opened(job, RunOptions(bench.settings)) as plain,
+            opened(job, RunOptions(bench.settings, attend=console.live.attend)) as attended,
         ):
             frames = await _time_clicks(samples, console, plain, attended)
             async with launch_browser() as browser:
@@ -85,17 +86,6 @@ async def run(bench: Bench) -> list[Table]:
             (f"With {HISTORY:,} runs, on SQLite", "ms"), [(f"`{path}`", time) for path, time in lists.items()]
         ),
     ]
-
-
-@contextlib.asynccontextmanager
-async def _opened(job: Job, options: RunOptions) -> AsyncIterator[Session]:
-    session = Session(job, options)
-    try:
-        await session.start()
-        await session.open_start_page()
-        yield session
-    finally:
-        await session.close(None)
 
 
 async def _time_clicks(

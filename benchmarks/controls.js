@@ -6,7 +6,13 @@
     return isOnPage && control.checkVisibility({ opacityProperty: true, visibilityProperty: true });
   })
   .map((control) => {
-    const byType = { checkbox: "checkbox", radio: "radio", submit: "button", search: "searchbox" };
+    const byType = {
+      checkbox: "checkbox",
+      radio: "radio",
+      submit: "button",
+      search: "searchbox",
+      number: "spinbutton",
+    };
     const byTag = { A: "link", BUTTON: "button", SUMMARY: "button", SELECT: "combobox" };
     const role = control.role ?? byTag[control.tagName] ?? byType[control.type] ?? "textbox";
     const text = control.matches("a, button, summary") ? control.innerText.trim() : "";

@@ -8,10 +8,10 @@ from typing import NamedTuple, TypedDict
 VISIBLE_CONTROLS = Path(__file__).with_name("controls.js").read_text("utf-8")
 
 # The roles that tell a model that it can act there, and Chromium's own words for two of them.
-_CONTROL_ROLES = frozenset(
-    {"button", "checkbox", "combobox", "link", "menuitem", "radio", "searchbox", "tab", "textbox", "treeitem"}
-)
+_FIELD_ROLES = frozenset({"checkbox", "combobox", "radio", "searchbox", "spinbutton", "textbox"})
+_CONTROL_ROLES = _FIELD_ROLES | {"button", "link", "menuitem", "tab", "treeitem"}
 _SYNONYMS = {"select": "combobox", "DisclosureTriangle": "button"}
+_TAB_LIST = re.compile(r'(?m)^\{"type": "browser_state".*')
 
 
 class Element(NamedTuple):
@@ -58,6 +58,15 @@ def lost_controls(controls: Sequence[Control], elements: Sequence[Element]) -> l
         else:
             lost.append(control)
     return lost
+
+
+def floor(rows: Sequence[tuple[str, ...]], elements: Sequence[Element], reading: str) -> int:
+    """The characters that no reading can do without: controls, the rows' other cells, and the tab list."""
+    controls = [each for each in elements if each.role in _CONTROL_ROLES]
+    names = {each.name for each in controls}
+    lines = [f'{role} "{name}" [{ref}]' if name else f"{role} [{ref}]" for role, name, ref in controls]
+    cells = [cell for row in rows for cell in row if cell not in names]
+    return len(" ".join([*lines, *cells, *_TAB_LIST.findall(reading)]))
 
 
 def _end_of(cells: tuple[str, ...], reading: str, position: int) -> int | None:

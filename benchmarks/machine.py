@@ -12,7 +12,7 @@ from benchmarks.bench import Bench
 from benchmarks.contenders import chromium
 from orchestrator.sandbox import engine
 
-_LIBRARIES = ("cordon-browser", "playwright", "mitmproxy", "anthropic", "stagehand-claude-sdk")
+_LIBRARIES = ("cordon-browser", "playwright", "mitmproxy", "anthropic", "mcp", "stagehand-claude-sdk")
 
 
 def describe(bench: Bench) -> str:

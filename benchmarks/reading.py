@@ -12,12 +12,13 @@ from benchmarks import memory
 from benchmarks.bench import Bench, Samples, check, milliseconds
 from benchmarks.contenders import BareShell, Cordon, PlaywrightMcp
 from benchmarks.losses import lost_rows
-from benchmarks.report import Table, targets
+from benchmarks.report import Measure, Table, targets
 from tests.support.web import Reply
 
 FEW_ROWS, MANY_ROWS = 500, 5000
 MOST_GROWTH_A_ROW = 1.25
 SUBRESOURCES = 100
+MOST_TIMES_DIRECT = 1.25
 DOWNLOAD_MEGABYTES = 500
 MOST_ADDED_MEGABYTES = 50
 _SAMPLE_EVERY = 0.1
@@ -26,9 +27,10 @@ _DOWNLOAD_LIMIT = 300
 
 async def run(bench: Bench) -> list[Table]:
     tables, growth = await _long_tables(bench)
-    subresources = await _subresources(bench)
+    subresources, slowdowns = await _subresources(bench)
     download, added = await _download(bench)
     goals = targets(
+        *((f"{Measure.GATE}: {scheme}", times, MOST_TIMES_DIRECT) for scheme, times in slowdowns.items()),
         (f"Time a row at {MANY_ROWS:,} rows, times that at {FEW_ROWS}", growth, MOST_GROWTH_A_ROW),
         (f"MB that a {DOWNLOAD_MEGABYTES} MB download adds", added, MOST_ADDED_MEGABYTES),
     )
@@ -57,7 +59,7 @@ async def _long_tables(bench: Bench) -> tuple[Table, float]:
     return Table(header, [(name, *times[name], growth[name]) for name in times]), growth[Cordon.name]
 
 
-async def _subresources(bench: Bench) -> Table:
+async def _subresources(bench: Bench) -> tuple[Table, dict[str, float]]:
     samples = Samples(bench.rounds)
     script = Reply(
         headers={"Content-Type": "text/javascript", "Cache-Control": "no-store"},
@@ -88,7 +90,8 @@ async def _subresources(bench: Bench) -> Table:
         gated, direct = (samples.median(scheme, browser.name) for browser in browsers)
         rows.append((scheme.upper(), gated, direct, gated / direct, (gated - direct) / (SUBRESOURCES + 1)))
     title = f"Load {SUBRESOURCES} scripts of 10 kB, ms"
-    return Table((title, "Through the gate", "Direct", "Ratio", "Added a request"), rows)
+    table = Table((title, "Through the gate", "Direct", "Ratio", "Added a request"), rows)
+    return table, {scheme: times for scheme, _, _, times, _ in rows}
 
 
 async def _download(bench: Bench) -> tuple[Table, float]:

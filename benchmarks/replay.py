@@ -1,15 +1,14 @@
 """A learned routine against a plain Playwright script, and a long paged table against its own length."""
 
-import asyncio
 import json
-import os
 import sys
 from collections.abc import Generator
 from typing import Any
 
 from playwright.async_api import async_playwright
 
-from benchmarks.bench import Bench, Samples, check
+from benchmarks import paged_table
+from benchmarks.bench import CORDON, RESOLVE, Bench, Samples, check
 from benchmarks.contenders import chromium, order_script
 from benchmarks.report import Cell, Table, targets
 from orchestrator import Job, run_job
@@ -21,10 +20,11 @@ from orchestrator.vault import Credential, Vault
 from tests.support.stand_in import StandIn, browser, finish, tool
 
 MODES = IN_PROCESS, WHOLE_PROCESS = "In a running process", "As a whole process"
-PLAYERS = CORDON, PLAIN = "Cordon", "Playwright"
+PLAYERS = OURS, PLAIN = "Cordon", "Playwright"
 INPUTS = {"part": list(PARTS)[-1], "quantity": "7"}
-ROWS_A_PAGE = 100
 SIZES = (2_500, 10_000)
+MOST_TIMES_SCRIPT = 0.5
+TABLE_ROUNDS = 2  # Each is long, and steady.
 MOST_GROWTH = 1.25  # In the time that one row takes, from the smaller table to the larger.
 
 
@@ -32,10 +32,10 @@ async def run(bench: Bench) -> list[Table]:
     with DemoPortal() as portal:
         replays = await _replays(bench, portal, await _learn(bench, portal))
     seconds = await _tables(bench)
-    ratios = {mode: replays.median(mode, CORDON) / replays.median(mode, PLAIN) for mode in MODES}
+    ratios = {mode: replays.median(mode, OURS) / replays.median(mode, PLAIN) for mode in MODES}
     small, large = (seconds[size] / size for size in SIZES)
     goals = targets(
-        *((f"Replay, times the script's. {mode}", ratios[mode], most) for mode in MODES for most in (1, 0.5)),
+        *((f"Replay, times the script's. {mode}", ratios[mode], MOST_TIMES_SCRIPT) for mode in MODES),
         (f"Time a row at {SIZES[1]:,} rows, times that at {SIZES[0]:,}", large / small, MOST_GROWTH),
     )
     times: list[tuple[Cell, ...]] = [
@@ -86,14 +86,10 @@ async def _learn(bench: Bench, portal: DemoPortal) -> Job:
 async def _replays(bench: Bench, portal: DemoPortal, job: Job) -> Samples:
     given = {"binary": chromium.SHELL, "flags": chromium.FLAGS, "start": portal.origin, **INPUTS}
     given |= {"username": portal.username, "password": portal.password}
-    flags = [
-        "--json",
-        "--resolve=*.test=127.0.0.1",
-        *(f"--input={name}={text}" for name, text in INPUTS.items()),
-    ]
+    inputs = [f"--input={name}={text}" for name, text in INPUTS.items()]
     commands = {
-        CORDON: ["-m", "orchestrator", "run", str(job.path), *flags],
-        PLAIN: [order_script.__file__, json.dumps(given)],
+        OURS: [CORDON, "run", str(job.path), "--json", RESOLVE, *inputs],
+        PLAIN: [sys.executable, order_script.__file__, json.dumps(given)],
     }
     samples = Samples(bench.rounds)
     async with async_playwright() as playwright:
@@ -101,8 +97,8 @@ async def _replays(bench: Bench, portal: DemoPortal, job: Job) -> Samples:
             before = len(portal.orders)
             with samples.timing(mode, name):
                 if mode == WHOLE_PROCESS:
-                    result = await _result_of(bench, commands[name])
-                elif name == CORDON:
+                    result = json.loads(await bench.output_of(*commands[name]))["result"]
+                elif name == OURS:
                     result = (await run_job(job, settings=bench.settings)).result
                 else:
                     result = await order_script.order(playwright, given)
@@ -113,54 +109,13 @@ async def _replays(bench: Bench, portal: DemoPortal, job: Job) -> Samples:
     return samples
 
 
-async def _result_of(bench: Bench, arguments: list[str]) -> Any:
-    environment = {**os.environ, "CORDON_HOME": str(bench.settings.home), "CORDON_DATABASE_URL": ""}
-    pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(
-        sys.executable,
-        *arguments,
-        env=environment,
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=pipe,
-        stderr=pipe,
-    )
-    output, errors = await process.communicate()
-    check(process.returncode == 0, f"{arguments[0]} failed:\n{errors.decode()}")
-    return json.loads(output)["result"]
-
-
 async def _tables(bench: Bench) -> dict[int, float]:
-    rows = [
-        {"id": f"{n:06}", "name": f"Part {n}", "total": n * 1.25, "due": f"2027-01-{n % 28 + 1:02}"}
-        for n in range(max(SIZES))
-    ]
-    samples = Samples(bench.rounds)
+    samples = Samples(min(bench.rounds, TABLE_ROUNDS))
     with bench.website() as site:
-
-        @site.route("GET /*")
-        def page(request: Any) -> str:
-            start = int(request.args.get("offset", 0))
-            cells = "".join(
-                "<tr><td>{id}<td>{name}<td>{total:,.2f}<td>{due}".format(**row)
-                for row in rows[start : start + ROWS_A_PAGE]
-            )
-            more = f"<a href=?offset={start + ROWS_A_PAGE}>Next</a>" * (
-                start + ROWS_A_PAGE < int(request.path[1:])
-            )
-            return f"<!doctype html><table><tr><th>Id<th>Name<th>Total<th>Due{cells}</table>{more}"
-
+        paged_table.serve(site)
         for size in samples.turns(SIZES):
-            path = bench.job_file(
-                start=site.url(f"/{size}"),
-                sites={site.origin: "read"},
-                limits={"pages": 200, "actions": 400},
-                result=[{"id": "string", "name": "string", "total": "number", "due": "date"}],
-                steps=[{"pages": {"link": "Next"}, "do": [{"table": {"table": "Id"}, "as": "result"}]}],
-            )
+            path = paged_table.job_file(bench, site, size)
             with samples.timing(size):
                 outcome = await run_job(Job.load(path), settings=bench.settings)
-            check(
-                outcome.result == rows[:size],
-                f"The {size:,} rows did not arrive as they are. {outcome.reason}",
-            )
+            check(outcome.result == paged_table.rows(size), f"The {size:,} rows differ. {outcome.reason}")
     return {size: samples.median(size) / 1000 for size in SIZES}

@@ -1,7 +1,7 @@
 """Figures as Markdown, and their place in the manual."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -43,6 +43,19 @@ def targets(*rows: tuple[str, float, float]) -> Table:
         ("Target", "Measured", "At most", "Verdict"),
         [(what, value, f"{most:g}", MET if value <= most else MISSED) for what, value, most in rows],
     )
+
+
+def comparison(
+    title: str, names: Sequence[str], rows: Mapping[str, Sequence[float]], note: str = ""
+) -> Table:
+    """Each row has a figure for each of `names`, Cordon's first."""
+    header = (title, *names, "Ratio to the better peer" if len(names) > 2 else "Ratio")
+    return Table(header, [(what, *each, ratio(each)) for what, each in rows.items()], note)
+
+
+def ratio(each: Sequence[float]) -> float:
+    ours, *peers = each
+    return ours / min(peers)
 
 
 def section(name: str, tables: Sequence[Table], conditions: str) -> str:

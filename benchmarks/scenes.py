@@ -1,9 +1,10 @@
 """A page of each real application, with what is on it and what to do there."""
 
 from dataclasses import dataclass
-from email.utils import parseaddr
+from email.utils import parseaddr, parsedate_to_datetime
 from typing import Any
 
+from benchmarks.adminer import SHIPMENTS, Adminer
 from tests.support.apps import DjangoAdmin, DokuWiki, Roundcube
 from tests.support.apps.application import Application
 
@@ -23,10 +24,12 @@ class Scene:
     url: str
     rows: list[tuple[str, ...]]  # from the application's data, in the page's order
     sought: str
-    field: str  # a selector for the page's first text box
+    field: str  # a selector for the page's first field of `field_role`
     staying: Click
     leaving: Click
+    field_role: str = "textbox"
     scrolls: bool = True
+    is_tuned_to: bool = True
 
 
 def django_admin(admin: DjangoAdmin) -> Scene:
@@ -71,10 +74,35 @@ def roundcube(mail: Roundcube) -> Scene:
         application=mail,
         rules={"reads": [{"request": "POST /", "fields": {"_action": "refresh"}, "ignore": "*"}]},
         url=mail.url("/?_task=mail&_mbox=INBOX"),
-        rows=[(parseaddr(message["From"])[0], str(message["Subject"])) for message in newest],
+        rows=[
+            (
+                parseaddr(each["From"])[0],
+                f"{parsedate_to_datetime(each['Date']):%Y-%m-%d %H:%M}",
+                str(each["Subject"]),
+            )
+            for each in newest
+        ],
         sought="INV-1020",
         field="#mailsearchform",
         staying=Click("link", "Drafts", "document.title.includes('Drafts') && !rcmail.busy"),
         leaving=Click("button", "Settings", "document.querySelector('#sections-table') != null"),
         scrolls=False,  # Its ten messages fit the window.
+    )
+
+
+def adminer(database: Adminer) -> Scene:
+    waybill = "document.querySelector('[name=\"fields[waybill]\"]')?.value"
+    return Scene(
+        name="Adminer",
+        application=database,
+        rules={},
+        # Its search fields show only while there is a condition.
+        url=database.table_url("shipments") + "&where[0][col]=id&where[0][op]=IS+NOT+NULL",
+        rows=[(number, city, str(weight), state) for _, number, _, city, weight, state in SHIPMENTS[:50]],
+        sought="WB-7033",
+        field="#fieldset-search input",
+        field_role="searchbox",
+        staying=Click("checkbox", "", "document.querySelectorAll('tbody tr.checked').length == 50"),
+        leaving=Click("link", "edit", f"{waybill} == 'WB-7001'"),
+        is_tuned_to=False,
     )

@@ -49,13 +49,13 @@ class Contender(ABC):
     @abstractmethod
     def _running(self) -> AbstractAsyncContextManager[None]: ...
 
-    @abstractmethod
     def megabytes(self) -> float:
-        """The memory of the processes that it started for this run."""
+        """The memory of the processes that it started for this run. Only `CONTENDERS` are asked."""
+        raise NotImplementedError
 
-    @abstractmethod
     async def evaluate(self, expression: str) -> Any:
-        """For checks only, and never timed."""
+        """For checks only, and never timed. Only `CONTENDERS` are asked."""
+        raise NotImplementedError
 
     @abstractmethod
     async def navigate(self, url: str) -> str: ...

@@ -7,12 +7,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from mcp import ClientSession, StdioServerParameters
-from mcp.client.stdio import stdio_client
+from mcp import StdioServerParameters
 
 from benchmarks import memory
-from benchmarks.bench import check
-from benchmarks.contenders import chromium
+from benchmarks.contenders import chromium, mcp_client
 from benchmarks.contenders.contender import NOTCHES, SCROLL_AT, Contender
 
 _PIXELS_A_NOTCH = 120
@@ -39,15 +37,11 @@ class PlaywrightMcp(Contender):
         (folder / "config.json").write_text(json.dumps({"browser": browser}))
         arguments = ["-m", "playwright", "mcp", *_OPTIONS, "--config", "config.json"]
         server = StdioServerParameters(command=sys.executable, args=arguments, cwd=folder)
-        async with stdio_client(server) as streams, ClientSession(*streams) as self._client:
-            await self._client.initialize()
+        async with mcp_client.connected(server, sys.stderr) as self._client:
             yield
 
     async def _call(self, tool: str, **given: Any) -> str:
-        result = await self._client.call_tool(f"browser_{tool}", given)
-        self.image = next((block.data for block in result.content if block.type == "image"), self.image)
-        text = "\n".join(block.text for block in result.content if block.type == "text")
-        check(not result.is_error, f"{self.name}: {tool} failed: {text}")
+        text, self.image = await mcp_client.call(self._client, f"browser_{tool}", given)
         return text
 
     def megabytes(self) -> float:

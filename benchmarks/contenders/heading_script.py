@@ -1,5 +1,6 @@
-"""The script that one would write without Cordon: `python playwright_script.py URL BROWSER FLAG...`"""
+"""A one-step job as one would write it without Cordon: `python heading_script.py URL BROWSER FLAG...`"""
 
+import json
 import sys
 
 from playwright.sync_api import sync_playwright
@@ -9,4 +10,4 @@ if __name__ == "__main__":
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=binary, args=flags).new_page()
         page.goto(url)
-        print(page.inner_text("h1"))
+        print(json.dumps({"result": {"heading": page.inner_text("h1")}}))
