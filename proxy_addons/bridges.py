@@ -2,7 +2,6 @@
 
 import asyncio
 import socket
-import uuid
 from collections.abc import Awaitable, Callable
 
 from proxy_addons import cdp_filter
@@ -40,9 +39,7 @@ async def serve_devtools(wire: Wire, client: socket.socket, policy: Callable[[],
 
 def _decided(refusal: cdp_filter.Refusal) -> Decided:
     decision = refusal.decision
-    return Decided(
-        str(uuid.uuid4()), "GET", refusal.url, decision.verdict, decision.cause, decision.reason, True
-    )
+    return Decided.refusal("GET", refusal.url, decision.cause, decision.reason, is_navigation=True)
 
 
 async def serve_file(wire: Wire, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

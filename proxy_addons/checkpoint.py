@@ -7,10 +7,11 @@ from mitmproxy import http
 from proxy_addons import flows, refusals
 from proxy_addons.credentials import Admission, Credentials
 from proxy_addons.dialer import VettedLoop
-from proxy_addons.engine import Engine, progress
+from proxy_addons.engine.progress import progress
+from proxy_addons.engine.proxy import Engine
 from proxy_addons.link import Link
 from proxy_addons.messages import Abandoned, Answered, Ruling, Transferred
-from proxy_addons.policy import Cause, Decision, Policy, Request, Rule, Verdict, parse_url
+from proxy_addons.policy import Cause, Decision, Policy, Request, Rule, Verdict
 
 
 class Checkpoint:
@@ -21,15 +22,14 @@ class Checkpoint:
         self._host = host
         self._engine = engine
         self._loop = loop
-        self._unanswered: set[str] = set()
+        self._unanswered: dict[str, Request] = {}
         self._unmeasured: set[str] = set()
         self.signing_in = False
         self.signing_in_by_hand = False
         self.after_confirm = False
 
     async def request(self, flow: http.HTTPFlow) -> None:
-        # Deny first: mitmproxy forwards a request whose hook raised.
-        flow.response = refusals.undecided()
+        """It is forwarded if this returns and has set no response. If this raises, the gate exits."""
         flow.metadata["decided"] = True
         request = flows.to_request(flow)
         admission = self._admit(flow, request)
@@ -56,37 +56,36 @@ class Checkpoint:
             flow.response = refusals.unreachable(reason)
             self._host.tell(Answered(flow.id, request.url, error=reason, was_sent=False))
             return
-        self._add_secrets(flow, admission)
-        self._unanswered.add(flow.id)
+        if admission.body is not None:
+            flow.request.content = admission.body
+        if header := self._credentials.authorization(request.url):
+            flow.request.headers["authorization"] = header
+        self._unanswered[flow.id] = request
         if ruling is Ruling.SEND:
             self._engine.await_answer(flow, True)
-        flow.response = None
+
+    def unreadable_request(self, first_line: bytes) -> None:
+        self._host.tell(flows.unreadable(first_line))
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         assert flow.response
         if flow.id in self._unanswered:
-            flow.response.stream = flow.response.stream or True  # Or server-sent events would stall.
-            is_html = "html" in flow.response.headers.get("content-type", "")
-            has_content = (
-                flow.response.status_code not in {204, 205} and "location" not in flow.response.headers
-            )
-            is_page = is_html and has_content and flows.to_request(flow).is_navigation
-            self._report(flow, status=flow.response.status_code, is_page=is_page)
+            flow.response.stream = True  # Or server-sent events would stall.
+            self._report(flow)
 
     def response(self, flow: http.HTTPFlow) -> None:
         if flow.id in self._unmeasured:
             self._unmeasured.remove(flow.id)
             self._host.tell(Transferred(flow.id, progress(flow).received))
 
-    async def error(self, flow: http.HTTPFlow) -> None:
+    def error(self, flow: http.HTTPFlow) -> None:
         assert flow.error
         self.response(flow)
-        reason = flows.plain_error(flow.error.msg)
         if flow.id in self._unanswered:
-            self._report(flow, error=reason)
+            self._report(flow)
         elif "decided" not in flow.metadata:  # mitmproxy refused it as invalid or too large.
-            refusal = Decision(Verdict.BLOCKED, Cause.MALFORMED, reason)
-            await self._host.call(flows.decided(flow, flows.to_request(flow), refusal))
+            refusal = Decision(Verdict.BLOCKED, Cause.MALFORMED, flows.plain_error(flow.error.msg))
+            self._host.tell(flows.decided(flow, flows.to_request(flow), refusal))
 
     def _admit(self, flow: http.HTTPFlow, request: Request) -> Admission:
         if refusal := flows.disagreement(flow):
@@ -114,36 +113,10 @@ class Checkpoint:
             self.after_confirm = False  # What the dialog asked about has been approved.
         return ruling
 
-    def _add_secrets(self, flow: http.HTTPFlow, admission: Admission) -> None:
-        if admission.body is not None:
-            flow.request.content = admission.body
-        if header := self._credentials.authorization(parse_url(flows.url_of(flow)).origin):
-            flow.request.headers["authorization"] = header
-
-    def _report(
-        self, flow: http.HTTPFlow, status: int | None = None, error: str | None = None, is_page: bool = False
-    ) -> None:
-        self._unanswered.remove(flow.id)
+    def _report(self, flow: http.HTTPFlow) -> None:
         if progress(flow).awaits_answer:
             self._engine.await_answer(flow, False)
-        address = flow.server_conn.peername[0] if flow.server_conn.peername else None
-        route = progress(flow)
-        proxy = str(route.proxy) if route.proxy else None
-        if proxy and error and "Connect call failed" in str(flow.error):
-            error = f"the upstream proxy {proxy} accepts no connections"
-        content_type = size = None
-        if flow.response and not error:
-            content_type, size = flow.response.headers.get("content-type"), flows.declared_size(flow)
-            if size is None:
-                self._unmeasured.add(flow.id)
-        answer = (
-            status,
-            error,
-            route.was_sent,
-            None if proxy else address,
-            is_page,
-            proxy,
-            content_type,
-            size,
-        )
-        self._host.tell(Answered(flow.id, flows.url_of(flow), *answer))
+        answer = flows.answered(flow, self._unanswered.pop(flow.id))
+        if answer.status and answer.size is None:
+            self._unmeasured.add(flow.id)
+        self._host.tell(answer)

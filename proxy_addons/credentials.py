@@ -64,8 +64,8 @@ class Credentials:
         if ticket and ticket.password and ticket.carries:
             self._placeholders.add(ticket.carries.encode())
 
-    def authorization(self, origin: str) -> str | None:
-        return self._authorizations.get(origin)
+    def authorization(self, url: str) -> str | None:
+        return self._authorizations.get(parse_url(url).origin) if self._authorizations else None
 
     def withdraw_authorization(self, origin: str) -> None:
         """After a refusal, each further request would be one more try towards locking the account."""

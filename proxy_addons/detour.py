@@ -4,7 +4,7 @@ from mitmproxy import connection, http
 
 from proxy_addons.company_proxy import CompanyProxy
 from proxy_addons.dialer import VettedLoop
-from proxy_addons.engine import progress
+from proxy_addons.engine.progress import progress
 from proxy_addons.policy.urls import authority
 
 _HEADER = "proxy-authorization"

@@ -1,21 +1,18 @@
 """The addon that keeps a password out of the browser when a site sends it back."""
 
-import zlib
 from collections.abc import Callable, Iterator
 
 from mitmproxy import http
-from mitmproxy.proxy.layers.http import _base, _http1, _http2
 
 from proxy_addons import flows
 from proxy_addons.credentials import Credentials
-from proxy_addons.engine import progress
+from proxy_addons.engine.progress import progress
+from proxy_addons.inflating import Inflater, UnreadableBody, inflater_for
 from proxy_addons.link import Link
 from proxy_addons.masking import Masker
 from proxy_addons.messages import Masked
 from proxy_addons.policy import parse_url
 
-_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
-_BODILESS = frozenset({101, 204, 304})
 _UNAUTHORIZED = 401
 
 
@@ -24,14 +21,9 @@ class Echoes:
         self._credentials = credentials
         self._host = host
 
-    def load(self, loader: object) -> None:
-        # mitmproxy's error page quotes a malformed response, and no hook can change it. The host
-        # tells the agent what went wrong.
-        _http1.format_error = _http2.format_error = _error_page  # type: ignore[attr-defined]
-
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         if self._credentials.masker and "gzip" in flow.request.headers.get("accept-encoding", ""):
-            flow.request.headers["accept-encoding"] = "gzip"  # The one coding that `_BodyFilter` reads.
+            flow.request.headers["accept-encoding"] = "gzip"  # Brotli and Zstandard can't be read here.
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         masker, response = self._credentials.masker, flow.response
@@ -44,19 +36,20 @@ class Echoes:
         if masked != response.headers.fields:
             response.headers.fields = masked
             self._report(flow)
-        if response.status_code in _BODILESS or flow.request.method == "HEAD":
+        if not flows.has_body(flow):
             return
-        coding = response.headers.get("content-encoding", "").strip().lower()
-        is_compressed = coding in {"gzip", "x-gzip", "deflate"}
-        if is_compressed:
+        try:
+            inflater = inflater_for(response.headers.get("content-encoding", ""))
+        except UnreadableBody:
+            _break_off(flow)
+            return
+        if inflater:
             del response.headers["content-encoding"]
-        elif coding in {"br", "zstd"} or "," in coding:
-            _break_off(flow)  # It was not asked for.
-        if is_compressed or not masker.keeps_length:
+        if inflater or not masker.keeps_length:
             had_length = response.headers.pop("content-length", None)
             if had_length and flow.request.is_http11 and response.is_http11:
                 response.headers["transfer-encoding"] = "chunked"
-        response.stream = _BodyFilter(flow, masker, is_compressed, self._report)
+        response.stream = _BodyFilter(flow, masker, inflater, self._report)
 
     def response(self, flow: http.HTTPFlow) -> None:
         if self._credentials.masker and flow.response:
@@ -68,18 +61,17 @@ class Echoes:
         if message.from_client:
             origin = parse_url(flows.url_of(flow)).origin
             message.dropped = self._credentials.is_stray(message.content, origin)
-        elif (masker := self._credentials.masker) and (
-            masked := masker.bytes(message.content)
-        ) != message.content:
+            return
+        progress(flow).received = 0
+        masker = self._credentials.masker
+        if masker and (masked := masker.bytes(message.content)) != message.content:
             message.content = masked
             self._report(flow)
 
     def _report(self, flow: http.HTTPFlow) -> None:
-        self._host.tell(Masked(flows.url_of(flow)))
-
-
-def _error_page(status_code: int, message: str) -> bytes:
-    return _base.format_error(status_code, "The request failed.")
+        if "masked" not in flow.metadata:
+            flow.metadata["masked"] = True
+            self._host.tell(Masked(flows.url_of(flow)))
 
 
 def _asks_for_basic(response: http.Response) -> bool:
@@ -93,28 +85,24 @@ class _BodyFilter:
         self,
         flow: http.HTTPFlow,
         masker: Masker,
-        is_compressed: bool,
+        inflater: Inflater | None,
         report: Callable[[http.HTTPFlow], None],
     ) -> None:
         self._flow = flow
         self._stream = masker.stream()
-        self._inflater = zlib.decompressobj(_GZIP_OR_ZLIB) if is_compressed else None
+        self._inflater = inflater
         self._report = report
 
     def __call__(self, chunk: bytes) -> Iterator[bytes]:
-        had_found = self._stream.found
-        safe = self._stream.feed(self._inflated(chunk)) if chunk else self._stream.flush()
-        if self._stream.found and not had_found:
-            self._report(self._flow)
-        if safe:  # An empty chunk would end a chunked body.
-            yield safe
-
-    def _inflated(self, chunk: bytes) -> bytes:
         try:
-            return self._inflater.decompress(chunk) if self._inflater else chunk
-        except zlib.error:
+            for plain in self._inflater.feed(chunk) if self._inflater and chunk else [chunk]:
+                safe = self._stream.feed(plain) if chunk else self._stream.flush()
+                if self._stream.found:
+                    self._report(self._flow)
+                if safe:  # An empty chunk would end a chunked body.
+                    yield safe
+        except UnreadableBody:
             _break_off(self._flow)
-            return b""
 
 
 def _break_off(flow: http.HTTPFlow) -> None:

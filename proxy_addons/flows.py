@@ -1,12 +1,15 @@
-"""Between mitmproxy's flows and the policy's requests. No I/O."""
+"""From mitmproxy's flows to the policy's requests and the host's messages. No I/O."""
 
 import hashlib
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from mitmproxy import http
 
-from proxy_addons.messages import MAX_REQUEST_BODY, Decided, Held
+from proxy_addons.engine.progress import progress
+from proxy_addons.messages import MAX_REQUEST_BODY, Answered, Decided, Held
 from proxy_addons.policy import Cause, Decision, Policy, PolicyError, Request, Rule, Verdict, parse_url
 from proxy_addons.policy.suggestions import suggested_read
 from proxy_addons.policy.urls import authority
@@ -14,10 +17,10 @@ from proxy_addons.policy.urls import authority
 # An approver must see all that would be sent, so a write with more text than this is refused.
 MAX_FIELD_TEXT = 8 * 10**6  # bytes
 _BODY_START = 20_000
-_UNKNOWN_KIND = frozenset(
-    {Cause.READ_ONLY, Cause.UNLISTED, Cause.ASSETS_ONLY}
-)  # It may only have been a read.
+# What is refused for one of these may only have been a read.
+_UNKNOWN_KIND = frozenset({Cause.READ_ONLY, Cause.UNLISTED, Cause.ASSETS_ONLY})
 _BODILESS = frozenset({101, 204, 304})
+_NOT_IN_A_HOST = re.compile(r"[/\\?#@\s]")
 
 _DISAGREES = Decision(Verdict.BLOCKED, Cause.MALFORMED, "its destination, Host header and TLS name disagree")
 TOO_MUCH_TEXT = Decision(
@@ -58,11 +61,7 @@ def disagreement(flow: http.HTTPFlow) -> Decision | None:
         names.add(sent.authority)
     if flow.client_conn.sni:
         names.add(authority(sent.scheme, flow.client_conn.sni, sent.port))
-    if (
-        not sent.path.startswith("/")
-        or sent.trailers
-        or any(re.search(r"[/\\?#@\s]", name) for name in names)
-    ):
+    if not sent.path.startswith("/") or sent.trailers or any(map(_NOT_IN_A_HOST.search, names)):
         return _DISAGREES
     try:
         origins = (
@@ -79,22 +78,11 @@ def has_too_much_text(request: Request) -> bool:
 
 
 def decided(flow: http.HTTPFlow, request: Request, decision: Decision, used_ticket: bool = False) -> Decided:
+    may_be_a_read = decision.cause in _UNKNOWN_KIND and not request.is_plain_read
     return Decided(
-        request_id=flow.id,
-        method=request.method,
-        url=request.url,
-        verdict=decision.verdict,
-        cause=decision.cause,
-        reason=decision.reason,
-        is_navigation=request.is_navigation,
-        referrer=flow.request.headers.get("referer"),
+        **_judged(flow, request, decision),
+        suggested_read=suggested_read(request) if may_be_a_read else "",
         used_ticket=used_ticket,
-        rule=decision.rule,
-        destination=flow.request.headers.get("sec-fetch-dest"),
-        body_size=len(request.body),
-        suggested_read=suggested_read(request)
-        if decision.cause in _UNKNOWN_KIND and not request.is_plain_read
-        else "",
     )
 
 
@@ -102,26 +90,71 @@ def held(
     flow: http.HTTPFlow, request: Request, decision: Decision, policy: Policy, watched: Sequence[Rule]
 ) -> Held:
     return Held(
-        request_id=flow.id,
-        method=request.method,
-        url=request.url,
-        cause=decision.cause,
-        reason=decision.reason,
-        is_navigation=request.is_navigation,
-        referrer=flow.request.headers.get("referer"),
+        **_judged(flow, request, decision),
+        suggested_read=suggested_read(request),
         fields=[(field.name, field.value, field.size) for field in request.override_headers + request.fields],
         unparsed=request.unparsed,
-        body_size=len(request.body),
         fingerprint=request.fingerprint,
         covered_by=[(str(rule), rule.times) for rule in policy.standing_approvals(request)],
         not_covered_because=policy.explain_unapproved(request),
         fits=[str(rule) for rule in watched if rule.permits(request)],
-        suggested_read=suggested_read(request),
-        rule=decision.rule,
-        destination=flow.request.headers.get("sec-fetch-dest"),
         body_start=request.body[:_BODY_START].decode(errors="replace") if request.unparsed else "",
         unseen=_unseen(request),
     )
+
+
+def unreadable(first_line: bytes) -> Decided:
+    method, target, *_ = *first_line[:_BODY_START].decode("latin-1").split(), "", ""
+    url = f"https://{target.removesuffix(':443')}/" if method == "CONNECT" else target
+    return Decided.refusal(method, url, Cause.MALFORMED, "not a valid host name, or not a valid request")
+
+
+def answered(flow: http.HTTPFlow, request: Request) -> Answered:
+    """Once the head of the site's answer has come, or an error in its place."""
+    route, response, site = progress(flow), flow.response, flow.server_conn.peername
+    sent = Answered(
+        flow.id,
+        request.url,
+        was_sent=route.was_sent,
+        address=site[0] if site and not route.proxy else None,
+        proxy=str(route.proxy) if route.proxy else None,
+    )
+    if flow.error and route.proxy and "Connect call failed" in flow.error.msg:
+        return replace(sent, error=f"the upstream proxy {route.proxy} accepts no connections")
+    if flow.error:
+        return replace(sent, error=plain_error(flow.error.msg))
+    assert response
+    content_type = response.headers.get("content-type")
+    is_page = (
+        request.is_navigation
+        and "html" in (content_type or "")
+        and response.status_code not in {204, 205}
+        and "location" not in response.headers
+    )
+    size = _declared_size(flow)
+    return replace(sent, status=response.status_code, is_page=is_page, content_type=content_type, size=size)
+
+
+def has_body(flow: http.HTTPFlow) -> bool:
+    """Whether the response may have one."""
+    assert flow.response
+    return flow.request.method != "HEAD" and flow.response.status_code not in _BODILESS
+
+
+def _judged(flow: http.HTTPFlow, request: Request, decision: Decision) -> dict[str, Any]:
+    return {
+        "request_id": flow.id,
+        "method": request.method,
+        "url": request.url,
+        "verdict": decision.verdict,
+        "cause": decision.cause,
+        "reason": decision.reason,
+        "rule": decision.rule,
+        "is_navigation": request.is_navigation,
+        "referrer": flow.request.headers.get("referer"),
+        "destination": flow.request.headers.get("sec-fetch-dest"),
+        "body_size": len(request.body),
+    }
 
 
 def _unseen(request: Request) -> str:
@@ -133,10 +166,9 @@ def _unseen(request: Request) -> str:
     return digest.hexdigest()
 
 
-def declared_size(flow: http.HTTPFlow) -> int | None:
-    """Of the response's body."""
+def _declared_size(flow: http.HTTPFlow) -> int | None:
     assert flow.response
-    if flow.request.method == "HEAD" or flow.response.status_code in _BODILESS:
+    if not has_body(flow):
         return 0
     length = flow.response.headers.get("content-length", "")
     return int(length) if re.fullmatch("[0-9]{1,15}", length) else None

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import os
 import resource
 import shutil
@@ -16,7 +15,8 @@ from proxy_addons.credentials import Credentials
 from proxy_addons.detour import Detour
 from proxy_addons.dialer import VettedLoop
 from proxy_addons.echoes import Echoes
-from proxy_addons.engine import Engine
+from proxy_addons.engine import patches
+from proxy_addons.engine.proxy import Engine
 from proxy_addons.link import Link
 from proxy_addons.messages import (
     AfterConfirm,
@@ -29,10 +29,10 @@ from proxy_addons.messages import (
     Stopping,
     Ticket,
 )
-from proxy_addons.tls import Tls
+from proxy_addons.tls import Tls, trusted_authorities
 from proxy_addons.wire import Wire
 
-MAX_MEMORY = 2 * 2**30  # mitmproxy buffers HTTP/2 and WebSocket data without a bound of its own.
+MAX_MEMORY = 2 * 2**30  # The last bound, for many streams at once and for what inflates.
 
 
 class Sockets(NamedTuple):
@@ -40,6 +40,12 @@ class Sockets(NamedTuple):
     wire: socket.socket
     devtools: socket.socket
     files_listener: socket.socket
+
+
+def prepare() -> None:
+    """What all gates have in common, done once before they are forked."""
+    patches.install()
+    trusted_authorities()
 
 
 def run(config: GateConfig, sockets: Sockets) -> None:
@@ -50,9 +56,8 @@ def run(config: GateConfig, sockets: Sockets) -> None:
     loop.run_until_complete(_Gate(config, loop).serve(sockets))
 
 
-class _Gate(logging.Handler):
+class _Gate:
     def __init__(self, config: GateConfig, loop: VettedLoop) -> None:
-        super().__init__(logging.ERROR)
         self._config = config
         self._loop = loop
         self._credentials = Credentials()
@@ -63,14 +68,13 @@ class _Gate(logging.Handler):
 
     async def serve(self, sockets: Sockets) -> None:
         loop, host = self._loop, self._host
-        engine = Engine()
+        engine = Engine(self._fault)
         self._checkpoint = Checkpoint(self._credentials, host, engine, loop)
         await loop.create_unix_connection(lambda: host, sock=sockets.host)
         host.tell(Started(os.getpid()))
-        logging.getLogger().handlers = [self]
         tls, echoes = Tls(self._config, self._credentials), Echoes(self._credentials, host)
         detour = [Detour(self._config.proxy, loop)] if self._config.proxy else []
-        engine.load([tls, self._checkpoint, *detour, echoes])
+        engine.addons = [tls, self._checkpoint, *detour, echoes]
         loop.set_task_factory(asyncio.eager_task_factory)  # As mitmproxy's own main loop does.
 
         wire = Wire(lambda stream: self._spawn(engine.serve(stream)), self._stop)
@@ -82,11 +86,8 @@ class _Gate(logging.Handler):
         await host.closed.wait()
         self._stop("the host is gone")
 
-    def emit(self, record: logging.LogRecord) -> None:
-        """mitmproxy logs a hook's exception and carries on. The gate does not."""
-        error = record.exc_info[1] if record.exc_info else None
-        if record.name == "mitmproxy.addonmanager" or isinstance(error, MemoryError):
-            self._stop(f"a fault in the gate: {error!r}")
+    def _fault(self, error: BaseException) -> NoReturn:
+        self._stop(f"a fault in the gate: {error!r}")
 
     def _obey(self, message: FromHost) -> None:
         match message:
@@ -119,6 +120,7 @@ class _Gate(logging.Handler):
         """Exit at once, so that nothing more is forwarded. The wire closes, and the container follows."""
         try:
             self._host.tell(Stopping(reason))
+            self._host.flush()
             shutil.rmtree(self._config.socket_folder, ignore_errors=True)
         finally:
             os._exit(0)

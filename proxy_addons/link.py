@@ -22,6 +22,7 @@ class Link(asyncio.Protocol):
     def __init__(self, handle: Callable[[Any], object]) -> None:
         self._handle = handle
         self._input = bytearray()
+        self._output: list[bytes] = []
         self._call_ids = itertools.count(1)
         self._calls: dict[int, asyncio.Future[Any]] = {}
         self._answering: set[asyncio.Task[None]] = set()
@@ -41,6 +42,11 @@ class Link(asyncio.Protocol):
             self._calls[call_id] = reply
             self._send(call_id, type(message).__name__, vars(message))
         return reply
+
+    def flush(self) -> None:
+        if self._output and not self._transport.is_closing():
+            self._transport.write(b"".join(self._output))
+        self._output.clear()
 
     def close(self, error: Exception | None = None) -> None:
         self.error = self.error or error
@@ -90,6 +96,8 @@ class Link(asyncio.Protocol):
             self.close(error)
 
     def _send(self, call_id: int, kind: str | None, body: object) -> None:
-        if not self._transport.is_closing():
-            data = json.dumps([call_id, kind, body]).encode()
-            self._transport.write(_LENGTH.pack(len(data)) + data)
+        """What one turn of the loop sends leaves together."""
+        if not self._output:
+            asyncio.get_running_loop().call_soon(self.flush)
+        data = json.dumps([call_id, kind, body]).encode()
+        self._output += _LENGTH.pack(len(data)), data

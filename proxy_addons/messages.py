@@ -1,12 +1,13 @@
 """What the host and the gate say to each other."""
 
 import pickle
+import uuid
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Self
 
 from proxy_addons.company_proxy import CompanyProxy
-from proxy_addons.policy import Policy, Rule
+from proxy_addons.policy import Policy, Rule, Verdict
 
 MAX_REQUEST_BODY = 250 * 10**6
 
@@ -29,9 +30,9 @@ class Started:
     pid: int
 
 
-@dataclass(frozen=True)
-class Decided:
-    """Nothing is forwarded or answered until the host replies that this is on the record."""
+@dataclass(frozen=True, kw_only=True)
+class Judged:
+    """A request, and the policy's word on it. It goes no further until the host has put it on the record."""
 
     request_id: str
     method: str
@@ -39,37 +40,46 @@ class Decided:
     verdict: str
     cause: str
     reason: str
+    rule: str = ""  # The job's rule or site that decided.
     is_navigation: bool = False
     referrer: str | None = None
-    used_ticket: bool = False
-    rule: str = ""  # The job's rule or site that decided.
     destination: str | None = None  # What the browser wants it for: a document, a script, an image.
     body_size: int = 0
-    suggested_read: str = ""  # If it is refused, and is no plain read.
+    suggested_read: str = ""  # The entry for `reads` that would let it pass.
 
 
-@dataclass(frozen=True)
-class Held:
+@dataclass(frozen=True, kw_only=True)
+class Decided(Judged):
+    """Allowed or blocked."""
+
+    used_ticket: bool = False
+
+    @classmethod
+    def refusal(cls, method: str, url: str, cause: str, reason: str, *, is_navigation: bool = False) -> Self:
+        """Of something that never became a request at the checkpoint."""
+        return cls(
+            request_id=str(uuid.uuid4()),
+            method=method,
+            url=url,
+            verdict=Verdict.BLOCKED,
+            cause=cause,
+            reason=reason,
+            is_navigation=is_navigation,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Held(Judged):
     """A write, waiting for the host's `Ruling`."""
 
-    request_id: str
-    method: str
-    url: str
-    cause: str
-    reason: str
-    is_navigation: bool
-    referrer: str | None
+    verdict: str = Verdict.HELD
     fields: list[tuple[str, str, int | None]]  # Name, value or file name, and a file's size.
     unparsed: str | None
-    body_size: int
     fingerprint: str
     covered_by: list[tuple[str, int]]  # Each `allow` rule that matches, and its `times`.
     not_covered_because: str | None
     fits: list[str]  # Which of the watched rules.
-    suggested_read: str = ""  # The entry for `reads` that would let it pass.
     body_start: str = ""  # If the body can't be read as fields.
-    rule: str = ""
-    destination: str | None = None
     unseen: str = ""  # A digest of what the site would act on, and `fields` does not show.
 
 

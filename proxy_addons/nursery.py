@@ -1,11 +1,9 @@
-"""Imports mitmproxy once and forks a gate for each run: 20 ms, where a new process takes 550.
+"""Imports mitmproxy once and forks a gate for each run, at a tenth of the cost of a new process.
 
 Its standard input is a socket. The host sends a gate's sockets there, and it exits when the host does.
 """
 
-import asyncio
 import gc
-import importlib.util
 import os
 import pickle
 import signal
@@ -14,13 +12,15 @@ import sys
 import traceback
 from typing import NoReturn
 
+from proxy_addons.engine.loading import leave_out_unused
+
 
 def main() -> None:
     gc.disable()  # Loading makes no garbage worth the search.
-    _skip_unused_addons()
+    leave_out_unused()
     from proxy_addons import gate
 
-    asyncio.run(_warm_up())
+    gate.prepare()
     gc.freeze()  # So that collections in a gate don't copy the pages that all gates share.
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -33,21 +33,6 @@ def main() -> None:
                 _become_gate(*descriptors)
             for descriptor in descriptors:
                 os.close(descriptor)
-
-
-def _skip_unused_addons() -> None:
-    """mitmproxy's `addons` package imports every addon, and Flask and LDAP with them: half of the load."""
-    package = importlib.util.find_spec("mitmproxy.addons")
-    assert package
-    sys.modules[package.name] = importlib.util.module_from_spec(package)
-
-
-async def _warm_up() -> None:
-    from proxy_addons import tls
-    from proxy_addons.engine import Engine
-
-    Engine().load([preloader := tls.Preloader()])
-    preloader.load_public_authorities()
 
 
 def _become_gate(config_descriptor: int, *descriptors: int) -> NoReturn:

@@ -30,10 +30,6 @@ def unreachable(reason: str) -> http.Response:
     return _page(502, "The site can't be reached", reason)
 
 
-def undecided() -> http.Response:
-    return _page(403, "Blocked by policy", "The gate could not decide on this request.")
-
-
 def _page(status: int, title: str, reason: str) -> http.Response:
     page = _PAGE.format(title=title, reason=html.escape(reason)).encode(errors="replace")
     return http.Response.make(status, page, _HEADERS)

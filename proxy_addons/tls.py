@@ -1,53 +1,56 @@
 """TLS on both sides: the run's own key towards the browser, and real verification towards the site."""
 
 import datetime
+import functools
 from typing import Any, cast
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from mitmproxy import certs, connection, ctx, tls
+from mitmproxy import connection, ctx, tls
 from mitmproxy.addons.tlsconfig import TlsConfig
 from mitmproxy.proxy.context import Context
-from OpenSSL import crypto
+from OpenSSL import SSL, crypto
 
 from proxy_addons.credentials import Credentials
 from proxy_addons.messages import GateConfig
 
 
-class Preloader(TlsConfig):
-    def configure(self, updated: Any) -> None:
-        """mitmproxy would keep an authority on disk. A gate's lives in memory, for one run."""
-
-    def load_public_authorities(self) -> None:
-        """Fill mitmproxy's cache of TLS contexts before gates are forked: reading the bundle takes 30 ms."""
-        context = Context(connection.Client(peername=("browser", 0), sockname=("gate", 0)), ctx.options)
-        context.server.address = ("cordon.invalid", 443)
-        self.tls_start_server(tls.TlsData(context.server, context))
-
-
-class Tls(Preloader):
+class Tls:
     def __init__(self, config: GateConfig, credentials: Credentials) -> None:
         key = cast(ec.EllipticCurvePrivateKey, serialization.load_pem_private_key(config.signing_key, None))
-        self.certstore = certs.CertStore(key, certs.Cert(_authority(key)), None, b"", certs.DHParams(b""))
-        self._untrusted_so_far = config.extra_authorities
+        self._towards_browser = _context_for(key)
         self._credentials = credentials
+        if config.extra_authorities:
+            for authority in x509.load_pem_x509_certificates(config.extra_authorities):
+                _trust(authority)
 
-    def request(self, flow: Any) -> None:
-        """mitmproxy would answer for its revocation list here, ahead of the policy."""
+    def tls_start_client(self, tls_start: tls.TlsData) -> None:
+        tls_start.ssl_conn = SSL.Connection(self._towards_browser)
+        tls_start.ssl_conn.set_accept_state()
 
     def tls_start_server(self, tls_start: tls.TlsData) -> None:
         # OpenSSL takes no name with a final dot, and no certificate has one.
         tls_start.conn.sni = tls_start.conn.sni and tls_start.conn.sni.removesuffix(".")
-        super().tls_start_server(tls_start)
+        TlsConfig().tls_start_server(tls_start)
         session, address = tls_start.ssl_conn, cast(connection.Server, tls_start.conn).address
         assert session and address
-        if self._untrusted_so_far:  # One context serves every site, so this is needed once.
-            for authority in x509.load_pem_x509_certificates(self._untrusted_so_far):
-                _add_to_store(session, authority)
-            self._untrusted_so_far = b""
         if pem := self._credentials.client_certificate(*address):
             _present(session, pem)
+
+
+@functools.cache
+def trusted_authorities() -> crypto.X509Store:
+    """Those of the one context that mitmproxy keeps for all sites. It starts with the public ones."""
+    context = Context(connection.Client(peername=("browser", 0), sockname=("gate", 0)), ctx.options)
+    context.server.address = ("cordon.invalid", 443)
+    TlsConfig().tls_start_server(start := tls.TlsData(context.server, context))
+    assert start.ssl_conn
+    return cast(crypto.X509Store, start.ssl_conn.get_context().get_cert_store())
+
+
+def _trust(certificate: x509.Certificate) -> None:
+    trusted_authorities().add_cert(crypto.X509.from_cryptography(certificate))
 
 
 def _present(session: Any, pem: bytes) -> None:
@@ -58,18 +61,16 @@ def _present(session: Any, pem: bytes) -> None:
     # OpenSSL completes the chain from the store, where a certificate that is not self-signed is no anchor.
     for certificate in chain:
         if certificate.issuer != certificate.subject:
-            _add_to_store(session, certificate)
+            _trust(certificate)
 
 
-def _add_to_store(session: Any, certificate: x509.Certificate) -> None:
-    session.get_context().get_cert_store().add_cert(crypto.X509.from_cryptography(certificate))
-
-
-def _authority(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
+def _context_for(key: ec.EllipticCurvePrivateKey) -> SSL.Context:
+    """One certificate serves for every site, since the run's Chromium looks at nothing but its key."""
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Cordon gate")])
-    now = datetime.datetime.now(datetime.UTC)
-    day = datetime.timedelta(days=1)
-    builder = x509.CertificateBuilder(
-        name, name, key.public_key(), x509.random_serial_number(), now - day, now + day
-    )
-    return builder.add_extension(x509.BasicConstraints(True, None), critical=True).sign(key, hashes.SHA256())
+    now, year = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=365)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - year, now + year)
+    context = SSL.Context(SSL.TLS_SERVER_METHOD)
+    context.use_certificate(builder.sign(key, hashes.SHA256()))
+    context.use_privatekey(key)
+    context.set_alpn_select_callback(lambda _, offers: b"h2" if b"h2" in offers else b"http/1.1")
+    return context

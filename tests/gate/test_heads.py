@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mitmproxy.net.http import http1, validate
 
-from proxy_addons.heads import is_interim, tidied
+from proxy_addons.engine.heads import is_interim, tidied
 
 OK = b"HTTP/1.1 200 OK"
 CHUNKED = b"transfer-encoding: chunked"

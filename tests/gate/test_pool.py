@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator import open_session
-from proxy_addons.pool import MAX_CONNECTIONS
+from proxy_addons.engine.pool import MAX_CONNECTIONS
 from tests.support.web import Reply, Website
 
 FETCHES = """<body><script>

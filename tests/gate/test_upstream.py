@@ -11,7 +11,7 @@ import pytest
 
 from orchestrator import open_session
 from orchestrator.errors import ActionError
-from proxy_addons.upstream import SURELY_OPEN
+from proxy_addons.engine.exchange import SURELY_OPEN
 
 PAGE = b"<title>Fine</title><form method=post action=/orders><button autofocus>Order</button></form>"
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from orchestrator.approval.gesture import Gesture
 from orchestrator.outcome import Write
-from proxy_addons.messages import Decided, Held
+from proxy_addons.messages import Decided, Judged
 
 # Seconds from a page starting to leave until its navigation has reached the gate.
 _NAVIGATION_LAG = 0.5
@@ -32,7 +32,7 @@ class ActionTraffic:
         self._has_navigated.set()
         self._has_submitted |= is_write
 
-    def may_have_caused(self, request: Decided | Held) -> bool:
+    def may_have_caused(self, request: Judged) -> bool:
         if self._has_submitted and not request.is_navigation:
             return False
         # Once the action has loaded a page, what that page sends is the page's own doing.

@@ -1,7 +1,6 @@
 """The host's side of the gate: it records each decision, and ties requests to the action that caused them."""
 
 import contextlib
-import uuid
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
@@ -18,7 +17,7 @@ from orchestrator.outcome import WriteState
 from orchestrator.session.gatekeeping.attribution import ActionTraffic
 from orchestrator.session.gatekeeping.notices import Notices, brief
 from orchestrator.session.record import Record
-from proxy_addons.messages import Abandoned, Answered, Decided, FromGate, Held, Masked, Transferred
+from proxy_addons.messages import Abandoned, Answered, Decided, FromGate, Held, Judged, Masked, Transferred
 from proxy_addons.policy import Cause, Verdict
 
 if TYPE_CHECKING:
@@ -106,9 +105,7 @@ class Traffic:
                 )
 
     def refused_on_host(self, url: str, reason: str) -> None:
-        self._record.note_request(
-            Decided(str(uuid.uuid4()), "GET", url, Verdict.BLOCKED, "host", reason), Verdict.BLOCKED
-        )
+        self._record.note_request(Decided.refusal("GET", url, "host", reason), Verdict.BLOCKED)
         self._count_blocked("GET", url, reason)
 
     def failure(self, url: str) -> str | None:
@@ -124,7 +121,7 @@ class Traffic:
         url = self._count_blocked(request.method, request.url, request.reason)
         self._remember_failure(request.url, f"blocked by policy: {request.reason}")
         is_write = request.cause in _REFUSED_WRITES or (
-            request.method != "GET" and request.cause != Cause.UNLISTED
+            request.method not in {"GET", "CONNECT"} and request.cause != Cause.UNLISTED
         )
         if is_write and (action := self._cause_of(request)):
             action.refused_writes.append(request)
@@ -181,12 +178,12 @@ class Traffic:
         else:
             self.notices.tell_write(write, is_the_agents=False)
 
-    def _refused_in_background(self, request: Decided | Held, redacted_url: str, reason: str) -> None:
+    def _refused_in_background(self, request: Judged, redacted_url: str, reason: str) -> None:
         if request.url not in self._background:
             self._background.append(request.url)
         self.notices.tell_quiet_refusal(request.method, redacted_url, reason)
 
-    def _cause_of(self, request: Decided | Held) -> ActionTraffic | None:
+    def _cause_of(self, request: Judged) -> ActionTraffic | None:
         if not self._action or self.sign_in_listener:
             return None
         return self._action if self._action.may_have_caused(request) else None

@@ -1,0 +1,92 @@
+"""The connections to sites that serve one browser connection: which to use, and which must wait.
+
+While the browser speaks HTTP/2 and the site HTTP/1.1, mitmproxy would dial again for every request.
+"""
+
+from collections import deque
+
+from mitmproxy.connection import Connection
+from mitmproxy.proxy import commands, events
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.layer import CommandGenerator
+from mitmproxy.proxy.layers import http as http_layer
+
+from proxy_addons.engine import http1, http2
+
+MAX_CONNECTIONS = 5  # mitmproxy's own limit. One more would wait for an idle one to close, for ever.
+
+
+class ConnectionWanted(http_layer.GetHttpConnection):
+    def connection_spec_matches(self, connection: Connection) -> bool:
+        return super().connection_spec_matches(connection) and connection not in http2.leaving
+
+
+class Pool(http_layer.HttpLayer):
+    def __init__(self, context: Context, mode: http_layer.HTTPMode) -> None:
+        super().__init__(context, mode)
+        self._queue: deque[http_layer.GetHttpConnection] = deque()
+        self._is_pooling = False
+        self._stalled: dict[int, Connection] = {}  # The site's connection for each of these streams.
+
+    def too_far_ahead(self) -> list[Connection]:
+        """The HTTP/1 connections that must not be read for now, with any proxy's that they lie in."""
+        layers = [self.connections[each] for each in self._stalled.values() if each.alpn != b"h2"]
+        return [each for each, layer in self.connections.items() if layer in layers] if layers else []
+
+    def register_connection(self, command: http_layer.RegisterHttpConnection) -> CommandGenerator[None]:
+        # All the requests of one HTTP/2 connection go to one site, since it lies in one tunnel.
+        if not command.err:
+            self._is_pooling = self.context.client.alpn == b"h2" and command.connection.alpn != b"h2"
+        yield from super().register_connection(command)
+
+    def get_connection(
+        self, event: http_layer.GetHttpConnection, *, reuse: bool = True
+    ) -> CommandGenerator[None]:
+        if self._is_pooling:
+            self._queue.append(event)
+        else:
+            yield from super().get_connection(event, reuse=reuse)
+
+    def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
+        browser, unsent = self.context.client, b""
+        # An answer's head, body and end cost one TLS record, not three.
+        for command in super()._handle_event(event):
+            if isinstance(command, commands.SendData) and command.connection is browser:
+                unsent += command.data
+                continue
+            if unsent and isinstance(command, commands.ConnectionCommand):
+                yield commands.SendData(browser, unsent)
+                unsent = b""
+            yield command
+        if unsent:
+            yield commands.SendData(browser, unsent)
+        yield from self._follow_stalls()
+        yield from self._serve_queue()
+
+    def _follow_stalls(self) -> CommandGenerator[None]:
+        before = self._stalled
+        stalled = filter(None, map(self.streams.get, http2.stalled_streams(self)))
+        self._stalled = {
+            each.stream_id: each.context.server for each in stalled if each.context.server.connected
+        }
+        for stream_id, site in before.items():
+            if stream_id not in self._stalled and site.alpn == b"h2" and site.connected:
+                yield from self.event_to_child(self.connections[site], http2.CaughtUp())
+
+    def _serve_queue(self) -> CommandGenerator[None]:
+        while self._queue:
+            open_or_opening = [
+                connection
+                for connection in self.connections
+                if (connection.connected or connection in self.waiting_for_establishment)
+                and self._queue[0].connection_spec_matches(connection)
+            ]
+            if idle := next((connection for connection in open_or_opening if connection in http1.idle), None):
+                http1.idle.remove(idle)
+                wanted = self._queue.popleft()
+                reply = http_layer.GetHttpConnectionCompleted(wanted, (idle, None))
+                yield from self.event_to_child(self.command_sources.pop(wanted), reply)
+            elif len(open_or_opening) < MAX_CONNECTIONS:
+                yield from super().get_connection(self._queue.popleft(), reuse=False)
+            else:
+                return
