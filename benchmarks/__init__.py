@@ -11,6 +11,7 @@ NAMES = (
     "reading",
     "writes",
     "batch",
+    "faults",
     "replay",
     "audit",
     "console",

@@ -1,4 +1,4 @@
-"""A real Postgres that listens on a private socket, and can be restarted."""
+"""A real Postgres that listens on a private socket, and can be restarted, killed or frozen."""
 
 import os
 import shutil
@@ -6,8 +6,10 @@ import signal
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 from tenacity import retry, stop_after_delay, wait_fixed
@@ -39,6 +41,20 @@ class Postgres:
         self._server.send_signal(signal.SIGINT)
         self._server.wait()
 
+    def send_signal(self, number):
+        """To each of its processes."""
+        server = psutil.Process(self._server.pid)
+        family = [server, *server.children()]
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+        return family
+
+    def kill(self):
+        family = self.send_signal(signal.SIGKILL)
+        self._server.wait()
+        psutil.wait_procs(family, timeout=10)
+
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
         with self._connect() as connection:
@@ -49,15 +65,25 @@ class Postgres:
         return psycopg.connect(host=self._folder, user="postgres", autocommit=True)
 
 
-@pytest.fixture(scope="session")
-def postgres():
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not initdb:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Postgres is not installed")
+def _initdb():
+    return shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+
+
+@contextmanager
+def running_postgres():
+    assert _initdb(), "Postgres is not installed"
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        server = Postgres(Path(initdb).resolve().parent, folder)
+        server = Postgres(Path(_initdb()).resolve().parent, folder)
         server.start()
         try:
             yield server
         finally:
             server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not _initdb():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Postgres is not installed")
+    with running_postgres() as server:
+        yield server
