@@ -12,6 +12,7 @@ NAMES = (
     "writes",
     "batch",
     "faults",
+    "soak",
     "replay",
     "audit",
     "console",

@@ -1,4 +1,4 @@
-"""A shop with a sign-in and one order form, which can call a function at a moment of a run's choosing."""
+"""A shop with a sign-in and one order form, which can call a function at a chosen moment of a run."""
 
 import secrets
 from enum import StrEnum
@@ -22,12 +22,12 @@ class Moment(StrEnum):
 
 
 class Shop(Website):
-    def __init__(self):
-        super().__init__("shop.test")
+    def __init__(self, name="shop"):
+        super().__init__(f"{name}.test")
         self.hooks = {}
         """By requisition and moment. Each is called once."""
         self.credential = Credential(
-            name="shop", url=self.url("/login"), username="buyer", password=secrets.token_urlsafe()
+            name=name, url=self.url("/login"), username="buyer", password=secrets.token_urlsafe()
         )
         self._cookie = f"session={secrets.token_hex()}"
         self.page("/login", _SIGN_IN)
@@ -48,15 +48,16 @@ class Shop(Website):
         return [str(write) for write in self.writes if write.path not in {"/login", "/orders"}]
 
     def job(self):
+        name = self.credential.name
         rule = {"request": "POST /orders", "fields": {"requisition": "{{ requisition }}"}}
         return {
-            "name": "order",
+            "name": name,
             "inputs": {"requisition": {"type": "string"}},
             "key": "{{ requisition }}",
-            "credentials": ["shop"],
+            "credentials": [name],
             "sites": {self.origin: {"access": "write", "allow": [rule], "block": ["POST /track"]}},
             "steps": [
-                {"sign_in": "shop"},
+                {"sign_in": name},
                 {"goto": "/order?requisition={{ requisition }}"},
                 {"fill": {"label": "Requisition"}, "with": "{{ requisition }}"},
                 {"click": {"button": "Place order"}},
