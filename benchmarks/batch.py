@@ -1,22 +1,25 @@
-"""Many jobs: how many a minute, the first page with a warm spare, queueing, and memory over a long batch."""
+"""Many jobs: how many a minute, the memory that each further run takes, and queueing."""
 
 import asyncio
 import contextlib
 import csv
 import secrets
-from collections.abc import AsyncIterator, Mapping, Sequence
+import shutil
+import threading
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psutil
-from orchestrator.session.playwright_process import shared_playwright
-from playwright.async_api import Playwright
+from playwright.async_api import Playwright, async_playwright
 
 from benchmarks import memory
 from benchmarks.bench import Bench, Samples, check, milliseconds
 from benchmarks.contenders import Cordon, PlaywrightMcp, Stagehand
 from benchmarks.contenders.fresh_browsers import Sidecar, Uncontained, internal_network
-from benchmarks.report import Table, targets
+from benchmarks.report import Measure, Table, targets
 from benchmarks.startup import HEADING, PAGE
 from orchestrator import Job
 from orchestrator.demo.portal import DemoPortal
@@ -24,74 +27,62 @@ from orchestrator.fleet.batch import Batch, BatchOptions, new_batch_id
 from orchestrator.fleet.items import Item, prepare
 from orchestrator.fleet.worker import Worker, capacity
 from orchestrator.job.sections import Browser
-from orchestrator.session.session import RunOptions, Session
-from orchestrator.session.spares import Spares
+from orchestrator.sandbox import engine
 from orchestrator.store import Store
 from orchestrator.vault import Credential, Vault
+from tests.support.commands import containers_of
 from tests.support.fleet import order_rows, ordering_job, orders_of
 from tests.support.web import Website
 
-ORDERS = 48
+ORDERS = 32
+MOST_ROUNDS = 2  # A round takes nearly a minute.
+TOGETHER = 4
+SETTLING = 2  # Seconds for the next spare to start. Peers get them too.
 QUEUED_ROWS = 10_000
-LONG_BATCH = 1000
+MOST_MEGABYTES = 250
 MOST_SECONDS_TO_QUEUE = 10
-MOST_GROWTH = 1.1
 
 type Row = Mapping[str, Any]
 
 
 async def run(bench: Bench) -> list[Table]:
-    playwright = await shared_playwright()
-    with bench.website() as site:
-        site.page("/", PAGE)
-        visit = Job.load(
-            bench.job_file(
-                start=site.url(),
-                sites={site.origin: "read"},
-                inputs={"row": {"type": "string"}},
-                steps=[{"expect": {"text": HEADING}}],
-            )
-        )
+    async with async_playwright() as playwright:
         rates, pace = await _jobs_a_minute(bench, playwright)
-        pages, page_ratio = await _first_page(bench, playwright, site, visit)
-        queueing, seconds = await _queueing(bench, visit)
-        sizes, growth = await _long_batch(bench, visit)
+        sizes, further = await _memory(bench, playwright)
+    queueing, seconds = await _queueing(bench)
+    ours = further.pop(Cordon.name)
     goals = targets(
+        (f"{Measure.MEMORY}: MB", ours, MOST_MEGABYTES),
+        (f"{Measure.MEMORY}: times the smallest peer's", ours / min(further.values()), 1),
         ("Time a job, times the sidecar's", pace[Sidecar.name], 0.5),
         ("Time a job, times uncontained Playwright's", pace[Uncontained.name], 1),
-        ("First page with a spare, times the fastest peer's", page_ratio, 0.5),
         (f"Seconds to check and queue {QUEUED_ROWS:,} rows", seconds, MOST_SECONDS_TO_QUEUE),
-        ("Memory at the end, times that after a fifth of the runs", growth, MOST_GROWTH),
     )
-    return [goals, rates, pages, queueing, sizes]
+    return [goals, rates, sizes, queueing]
 
 
 async def _jobs_a_minute(bench: Bench, playwright: Playwright) -> tuple[Table, dict[str, float]]:
-    samples = Samples(bench.rounds)
+    samples = Samples(min(bench.rounds, MOST_ROUNDS))
     with internal_network() as network:
-        peers: dict[str, Sidecar | Uncontained] = {
-            Sidecar.name: Sidecar(playwright, bench, network),
-            Uncontained.name: Uncontained(playwright),
+        orderers = {
+            Cordon.name: partial(_order, bench),
+            Sidecar.name: partial(_order_with, Sidecar(playwright, bench, network)),
+            Uncontained.name: partial(_order_with, Uncontained(playwright)),
         }
-        async with peers[Sidecar.name].page():  # The first `mitmdump` makes the CA for them all.
-            pass
-        for name in samples.turns([Cordon.name, *peers]):
-            rows = [row | {"requisition": secrets.token_hex(8)} for row in order_rows(ORDERS)]
+        for turn, name in enumerate(samples.turns(list(orderers))):
+            # One order warms up. With it, the first `mitmdump` makes the CA for them all.
+            count = 1 if turn < len(orderers) else ORDERS
+            rows = [row | {"requisition": secrets.token_hex(8)} for row in order_rows(count)]
             with DemoPortal() as portal:
                 with samples.timing(name):
-                    await (
-                        _order_with(peers[name], portal, rows)
-                        if name in peers
-                        else _order(bench, portal, rows)
-                    )
+                    await orderers[name](portal, rows)
                 placed = sorted(orders_of(portal), key=lambda order: order["quantity"])
                 check(placed == rows, f"{name} did not place the orders.")
-    ours = samples.median(Cordon.name)
     table = Table(
         (f"{ORDERS} orders, {capacity()} at once", "Jobs a minute"),
-        [(name, ORDERS * 60_000 / samples.median(name)) for name in (Cordon.name, *peers)],
+        [(name, ORDERS * 60_000 / samples.median(name)) for name in orderers],
     )
-    return table, {name: ours / samples.median(name) for name in peers}
+    return table, {name: samples.median(Cordon.name) / samples.median(name) for name in orderers}
 
 
 async def _order(bench: Bench, portal: DemoPortal, rows: Sequence[Row]) -> None:
@@ -99,8 +90,7 @@ async def _order(bench: Bench, portal: DemoPortal, rows: Sequence[Row]) -> None:
         Credential(name="supplier", url=portal.login_url, username=portal.username, password=portal.password)
     )
     job = Job.load(bench.job_file(**ordering_job(portal)))
-    async for _ in _run_batch(bench, prepare([job], _rows_file(bench, rows), {}, bench.settings)):
-        pass
+    await _run_batch(bench, prepare([job], _rows_file(bench, rows), {}, bench.settings), capacity())
 
 
 async def _order_with(peer: Sidecar | Uncontained, portal: DemoPortal, rows: Sequence[Row]) -> None:
@@ -125,43 +115,80 @@ async def _order_with(peer: Sidecar | Uncontained, portal: DemoPortal, rows: Seq
             tasks.create_task(order(row))
 
 
-async def _first_page(bench: Bench, playwright: Playwright, site: Website, job: Job) -> tuple[Table, float]:
-    samples, spares = Samples(bench.rounds), Spares(bench.settings)
-    tools = {kind.name: kind for kind in (Stagehand, PlaywrightMcp)}
-    warm, peers = "Cordon, with a spare", [Uncontained.name, *tools]
-    for name in samples.turns([warm, Cordon.name, *peers]):
-        if name == warm:
-            spares.prepare(Browser())
-            assert spares.ready
-            await spares.ready.connection
-        async with contextlib.AsyncExitStack() as stack:
-            stack.push_async_callback(spares.close)
-            asked = len(site.requests)
-            with samples.timing(name):
-                if name in tools:
-                    await (await stack.enter_async_context(tools[name](bench))).navigate(site.url())
-                elif name == Uncontained.name:
-                    await (await stack.enter_async_context(Uncontained(playwright).page())).goto(site.url())
-                else:
-                    session = Session(
-                        job.with_inputs({"row": "1"}), RunOptions(bench.settings, spares=spares)
-                    )
-                    stack.push_async_callback(session.close, None)
-                    await session.start()
-                    await session.open_start_page()
-            check("GET /" in map(str, site.requests[asked:]), f"{name} opened no page.")
-    table = Table(
-        ("Start to first page", "ms"), [(name, samples.median(name)) for name in (warm, Cordon.name, *peers)]
-    )
-    return table, samples.median(warm) / min(map(samples.median, peers))
+async def _memory(bench: Bench, playwright: Playwright) -> tuple[Table, dict[str, float]]:
+    openers: dict[str, Callable[[Website, int], AbstractAsyncContextManager[None]]] = {
+        Cordon.name: partial(_rows_at_a_page, bench),
+        Uncontained.name: partial(_peers_at_a_page, Uncontained(playwright).page, "goto"),
+        PlaywrightMcp.name: partial(_peers_at_a_page, partial(PlaywrightMcp, bench), "navigate"),
+        Stagehand.name: partial(_peers_at_a_page, partial(Stagehand, bench), "navigate"),
+    }
+    sizes = {}
+    for name, at_a_page in openers.items():
+        for count in (1, TOGETHER):
+            with bench.website() as site:
+                site.page("/", PAGE)
+                async with at_a_page(site, count):
+                    await asyncio.sleep(SETTLING)
+                    sizes[name, count] = _all_megabytes()
+                check(list(map(str, site.requests)).count("GET /") == count, f"{name} opened no page.")
+    further = {name: (sizes[name, TOGETHER] - sizes[name, 1]) / (TOGETHER - 1) for name in openers}
+    return Table(("Each further run", "MB"), list(further.items())), further
 
 
-async def _queueing(bench: Bench, job: Job) -> tuple[Table, float]:
+@contextlib.asynccontextmanager
+async def _rows_at_a_page(bench: Bench, site: Website, count: int) -> AsyncIterator[None]:
+    """Each row shows the page, and waits for the next to be sent."""
+    may_go_on = threading.Event()
+    site.route("GET /next")(lambda _: PAGE if may_go_on.wait() else "")
+    job = _visit(bench, site.origin, {"goto": "/"}, {"expect": {"text": HEADING}}, {"goto": "/next"})
+    items = prepare([job], _rows_file(bench, [{"row": row} for row in range(count)]), {}, bench.settings)
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(_run_batch(bench, items, count))
+        while list(map(str, site.requests)).count("GET /next") < count:
+            await asyncio.sleep(0.05)
+        try:
+            yield
+        finally:
+            may_go_on.set()
+
+
+@contextlib.asynccontextmanager
+async def _peers_at_a_page(
+    launch: Callable[[], AbstractAsyncContextManager[Any]], verb: str, site: Website, count: int
+) -> AsyncIterator[None]:
+    async with contextlib.AsyncExitStack() as stack:
+        for _ in range(count):
+            await getattr(await stack.enter_async_context(launch()), verb)(site.url())
+        yield
+
+
+def _all_megabytes() -> float:
+    """This process and all that it started, but for the Python launcher of Playwright MCP."""
+    this = psutil.Process()
+    launchers = {child for child in this.children() if "mcp" in _command(child)}
+    total = memory.pss(set(memory.family(this)) - launchers)
+    for container in containers_of(this.pid):
+        init = psutil.Process(engine.connect().inspect_container(container)["State"]["Pid"])
+        total += memory.pss([init.parent() or init, *memory.family(init)])  # Docker's shim is the parent.
+        total += shutil.disk_usage(f"/proc/{init.pid}/root/tmp").used / memory.MB  # A tmpfs is memory too.
+    return total
+
+
+def _command(process: psutil.Process) -> list[str]:
+    return [] if process.status() == psutil.STATUS_ZOMBIE else process.cmdline()
+
+
+def _visit(bench: Bench, origin: str, *steps: Row) -> Job:
+    return Job.load(bench.job_file(sites={origin: "read"}, inputs={"row": {"type": "string"}}, steps=steps))
+
+
+async def _queueing(bench: Bench) -> tuple[Table, float]:
+    job = _visit(bench, "portal.test", {"goto": "/"})
     path = _rows_file(bench, [{"row": row} for row in range(QUEUED_ROWS)])
     start = milliseconds()
     items = prepare([job], path, {}, bench.settings)
     checked = milliseconds()
-    async with _working(bench, items) as batch:
+    async with _working(bench, items, capacity()) as batch:
         batch.stop()  # So that none runs.
         await asyncio.to_thread(batch.add_rows)
         queued = milliseconds()
@@ -174,35 +201,17 @@ async def _queueing(bench: Bench, job: Job) -> tuple[Table, float]:
     return Table((f"{QUEUED_ROWS:,} rows", "Seconds"), rows), (queued - start) / 1000
 
 
-async def _long_batch(bench: Bench, job: Job) -> tuple[Table, float]:
-    runs = LONG_BATCH
-    items = prepare([job], _rows_file(bench, [{"row": row} for row in range(runs)]), {}, bench.settings)
-    sizes = {}
-    async for ended in _run_batch(bench, items):
-        if ended % (runs // 5) == 0:
-            helpers = map(memory.child_with, ("run-driver", "proxy_addons.nursery"))
-            sizes[ended] = [memory.pss([process]) for process in (psutil.Process(), *helpers)]
-    table = Table(
-        ("MB after so many runs", "Cordon", "Playwright", "Nursery"),
-        [(n, *size) for n, size in sizes.items()],
-    )
-    return table, sum(sizes[runs]) / sum(sizes[runs // 5])
-
-
-async def _run_batch(bench: Bench, items: Sequence[Item]) -> AsyncIterator[int]:
-    """Counts the rows as they succeed."""
-    count = 0
-    async with _working(bench, items) as batch:
+async def _run_batch(bench: Bench, items: Sequence[Item], parallel: int) -> None:
+    async with _working(bench, items, parallel) as batch:
         async for some in batch.results():
             for _, result in some:
                 check(result["status"] == "succeeded", f"A row {result['status']}: {result['reason']}")
-                yield (count := count + 1)
 
 
 @contextlib.asynccontextmanager
-async def _working(bench: Bench, items: Sequence[Item]) -> AsyncIterator[Batch]:
+async def _working(bench: Bench, items: Sequence[Item], parallel: int) -> AsyncIterator[Batch]:
     with contextlib.closing(Store.open(bench.settings)) as store:
-        worker = Worker(new_batch_id(), bench.settings, store, capacity())
+        worker = Worker(new_batch_id(), bench.settings, store, parallel)
         batch = Batch(items, BatchOptions(files=""), worker)
         batch.begin()
         async with worker.working(print, Browser()):

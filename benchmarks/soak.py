@@ -59,7 +59,7 @@ async def run(bench: Bench) -> list[Table]:
         started = time.monotonic()
         stages = await _run_in_stages(machine, server, runs)
         minutes = (time.monotonic() - started) / 60
-        left = {"Processes": len(server.stop()), **server.leftovers()}
+        left = {"Processes": server.stop(), **server.leftovers()}
         check(not any(left.values()), f"The server left behind: {left}")
         _check_far_ends(mix, runs, portal)
         logs = Counter(one.state for one in verify(Archive(machine.settings), (), None, ()) if one.run_id)

@@ -114,6 +114,7 @@ class Attempts:
             attempt = _Attempt(work, demand)
             outcome = await self._run(attempt, job)
             cost = outcome.usage.cost
+            await once_reachable(lambda: self._make_sure_of_ending(work, outcome))
             if isinstance(attempt.run.session.cause, AccountProblem):
                 await self._stop_batch(work, str(outcome.reason))
                 return result_of(outcome), True
@@ -122,6 +123,11 @@ class Attempts:
         finally:
             await once_reachable(lambda: self._seats.give_up(work.id, work.scope, cost))
             self._announce()
+
+    def _make_sure_of_ending(self, work: Work, outcome: Outcome) -> None:
+        """A run gives up on a database that is away. Left at that, its write would count as uncertain."""
+        if any(run.id == outcome.run_id and not run.status for run in self._store.runs_of_work(work.id)):
+            self._store.finish_run(outcome)
 
     async def _wait_for_turn(self, work: Work, demand: Demand) -> Go | Stop:
         def take_turn() -> Go | Stop | None:

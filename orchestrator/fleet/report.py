@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from orchestrator.errors import CordonError, SetupError
@@ -30,15 +31,23 @@ class Results:
         return place in self._offsets
 
     def __setitem__(self, place: int, result: Result) -> None:
-        self._offsets[place] = self._file.seek(0, os.SEEK_END)
-        self._file.write(json.dumps(result).encode() + b"\n")
+        try:
+            self._offsets[place] = self._file.seek(0, os.SEEK_END)
+            self._file.write(json.dumps(result).encode() + b"\n")
+            self._file.flush()
+        except OSError as error:
+            raise CordonError(
+                f"Can't keep the rows' results in {tempfile.gettempdir()}: {error.strerror}. "
+                "Make room there, and run the batch again with --resume."
+            ) from None
 
     def __getitem__(self, place: int) -> Result:
         self._file.seek(self._offsets[place])
         return dict(json.loads(self._file.readline()))
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # It tries again to write what did not fit.
+            self._file.close()
 
 
 def check_report_path(path: Path, sources: Iterable[Path]) -> None:

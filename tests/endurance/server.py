@@ -66,16 +66,16 @@ class Server:
             "Processes": len(self.process.children(recursive=True)),
             "Threads": self.process.num_threads(),
             "Descriptors": self.process.num_fds() + nursery.num_fds(),
-            **self.leftovers(),
+            **{name: len(found) for name, found in self.leftovers().items()},
         }
 
     def leftovers(self):
         files = {*self._scratch.iterdir(), *(self._home / "running").iterdir()}
         files = {path for path in files if not path.name.startswith("cordon-image-")}
         return {
-            "Containers": len(containers_of(self.process.pid)),
-            "Volumes": len(_volumes() - self._volumes_before),
-            "Temporary files": len(files | (_unused_socket_folders() - self._folders_before)),
+            "Containers": containers_of(self.process.pid),
+            "Volumes": _volumes() - self._volumes_before,
+            "Temporary files": files | (_unused_socket_folders() - self._folders_before),
         }
 
     def stop(self):

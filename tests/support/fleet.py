@@ -95,8 +95,8 @@ class Machine:
         url = self.variables.get("CORDON_DATABASE_URL")
         return load_settings(home=self.folder / "home", database_url=url, vault_key=VAULT_KEY)
 
-    def start(self, *arguments):
-        command = [sys.executable, "-m", "orchestrator", *map(str, arguments)]
+    def start(self, *arguments, module="orchestrator"):
+        command = [sys.executable, "-m", module, *map(str, arguments)]
         name = f"process-{len(self._processes)}"
         self._processes.append(Process(command, self.folder, name, os.environ | self.variables))
         return self._processes[-1]
