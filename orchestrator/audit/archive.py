@@ -6,15 +6,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from orchestrator.audit.files import checksum, overwrite
+import orjson
+
+from orchestrator.audit.files import checksum, open_plain, overwrite
 from orchestrator.audit.log import AUDIT_FILE, AuditLog, is_being_written
 from orchestrator.audit.redactor import Redactor
 from orchestrator.audit.seals import Kind, SealWriter, writing
 from orchestrator.errors import RunEnded, SetupError
-from orchestrator.outcome import Outcome
+from orchestrator.outcome import RESULT_FORMAT, Outcome
 from orchestrator.settings import Settings
-from orchestrator.text import printable
+from orchestrator.text import printable, shorten
 
 RESULT_FILE = "result.json"
 SEAL_FILE = "seal.json"
@@ -79,12 +82,20 @@ class Archive:
 
     def find(self, name: str, *, or_gone: bool = False) -> Path:
         """The folder for a run's id, the start of one, `last`, or a path."""
+        try:
+            return self._find(name, or_gone)
+        except OSError as error:
+            raise SetupError(
+                f"There is no run at {_shown(name)}: {error.strerror}. Give a run's folder or its id."
+            ) from None
+
+    def _find(self, name: str, or_gone: bool) -> Path:
         path = Path(name).absolute()
         if or_gone and not path.exists() and Path(name).match(_RUN_FOLDERS) and len(path.name) == _ID_LENGTH:
             return self.runs / path.name
         if "/" in name or name == AUDIT_FILE or (path / AUDIT_FILE).exists():
             if not path.exists():
-                raise SetupError(f"There is no run at {printable(name)}. Give a run's folder or its id.")
+                raise SetupError(f"There is no run at {_shown(name)}. Give a run's folder or its id.")
             return (path if path.is_dir() else path.parent).resolve()
         folders = self.folders()
         if name == "last" and folders:
@@ -98,9 +109,7 @@ class Archive:
                     f"'{name}' is the start of several runs, such as {first.name} and {second.name}. "
                     "Give more of the id."
                 )
-        raise SetupError(
-            f"There is no run '{printable(name)}' in {self.runs}. `cordon runs` lists recent ones."
-        )
+        raise SetupError(f"There is no run '{_shown(name)}' in {self.runs}. `cordon runs` lists recent ones.")
 
     @contextmanager
     def _signing(self, purpose: str) -> Iterator[SealWriter]:
@@ -130,6 +139,25 @@ def evidence(folder: Path) -> list[str]:
     """The files that show what pages held, which may be kept for a shorter time than the log."""
     files = [*folder.glob(TRANSCRIPT_FILE), *screenshots(folder)]
     return [file.relative_to(folder).as_posix() for file in files]
+
+
+def read_result(folder: Path) -> dict[str, Any] | None:
+    """None if it is missing or damaged. Raises `SetupError` if a newer Cordon wrote it."""
+    try:
+        with open_plain(folder / RESULT_FILE) as file:
+            result = orjson.loads(file.read())
+        is_newer = result["format"] > RESULT_FORMAT
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    if is_newer:
+        raise SetupError(
+            f"{folder / RESULT_FILE} is in format {result['format']}, from a newer Cordon. Upgrade Cordon."
+        )
+    return dict(result)
+
+
+def _shown(name: str) -> str:
+    return printable(shorten(name, 200))
 
 
 def _result(outcome: Outcome) -> bytes:

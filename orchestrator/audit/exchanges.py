@@ -4,25 +4,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from http import HTTPStatus
-from types import UnionType
 from typing import Any
 
 from orchestrator.audit.log import CALLS, Event
-from orchestrator.errors import SetupError
 from orchestrator.outcome import WriteState
-from orchestrator.text import cell_text, printable, shorten
+from orchestrator.text import cell_text, shorten
 from proxy_addons.policy import PolicyError, Url, Verdict, parse_url
 
 _LONGEST_CALL = 300
 _OF_REQUEST = ("time", "run_id", "seq", "request_id", "method", "url", "decision", "reason")
 _OPTIONAL = ("cause", "rule", "destination", "suggested_read")
 _OF_RESPONSE = ("status", "error", "address", "proxy", "content_type")
-_JOINED = frozenset({"run_started", "request", "response", "transfer", "approval", "write"})
-_TYPES: dict[str, type | UnionType] = {
-    **dict.fromkeys(("job", "run_id", "request_id", "decision"), str),
-    **dict.fromkeys(("method", "url", "reason", "approver", "error", "address", "content_type"), str | None),
-    **dict.fromkeys(("seq", "size", "status"), int | None),
-}
+_SEQUELS = frozenset({"response", "transfer", "approval", "write"})
+_STATES_THAT_LEFT = frozenset(state for state in WriteState if state.has_left)
 _NO_URL = Url("", "", "", 0, "", "")
 
 
@@ -72,7 +66,7 @@ class Exchange:
     def was_let_through(self) -> bool:
         if self.decision != Verdict.HELD:
             return self.decision == Verdict.ALLOWED
-        return self.approval == "read" or bool(self.state and WriteState(self.state).has_left)
+        return self.approval == "read" or self.state in _STATES_THAT_LEFT
 
     @property
     def outcome(self) -> str:
@@ -126,12 +120,8 @@ class Joiner:
     def finished(self, events: Iterable[Event]) -> Iterator[Exchange]:
         """Each exchange as soon as no more can be said of it."""
         for event in events:
-            try:
-                if (exchange := self._take(event)) and _is_finished(exchange):
-                    yield self._open.pop(exchange.request_id)
-            except (KeyError, TypeError, ValueError):
-                place = printable(f"Event {event.get('seq')} of run {event.get('run_id')}")
-                raise SetupError(f"{place} is damaged.") from None
+            if (exchange := self._take(event)) and _is_finished(exchange):
+                yield self._open.pop(exchange.request_id)
 
     def rest(self) -> list[Exchange]:
         """Those that the run's end cut short."""
@@ -139,8 +129,6 @@ class Joiner:
 
     def _take(self, event: Event) -> Exchange | None:
         kind = event["event"]
-        if kind in _JOINED:
-            _check(event)
         if kind == "request":
             exchange = self._open[event["request_id"]] = Exchange(
                 *[event[name] for name in _OF_REQUEST], *map(event.get, _OPTIONAL)
@@ -152,7 +140,7 @@ class Joiner:
             self._job = event["job"]
         elif kind in CALLS:
             self._calls[event["seq"]] = describe_call(event)
-        elif known := self._open.get(event.get("request_id", "")):
+        elif kind in _SEQUELS and (known := self._open.get(event["request_id"])):
             _update(known, kind, event)
             return known
         return None
@@ -166,22 +154,12 @@ def exchanges_of(events: Iterable[Event]) -> list[Exchange]:
 
 def describe_call(event: Event) -> str:
     match event:
-        case {"tool": tool, "input": dict(given)}:
-            words = [tool, *(f"{name}={cell_text(value)}" for name, value in given.items())]
-            return shorten(" ".join(words), _LONGEST_CALL)
-        case {"person": person}:
+        case {"event": "tool_call", "tool": tool, "input": given}:
+            named = given.items() if isinstance(given, dict) else ()
+            return shorten(" ".join([tool, *(f"{n}={cell_text(v)}" for n, v in named)]), _LONGEST_CALL)
+        case {"event": "taken_over", "person": person}:
             return f"{person} took the browser"
-    return str(event.get("action") or event["tool"])
-
-
-def _check(event: Event) -> None:
-    """An edited log may hold anything. Raises `TypeError` or `ValueError`."""
-    datetime.fromisoformat(event["time"])
-    for name, value in event.items():
-        if name in _TYPES and not isinstance(value, _TYPES[name]):
-            raise TypeError(name)
-    if not all(isinstance(name, str) and isinstance(value, str) for name, value in event.get("fields", ())):
-        raise TypeError("fields")
+    return str(event["action"])
 
 
 def _update(exchange: Exchange, kind: str, event: Event) -> None:
@@ -196,7 +174,7 @@ def _update(exchange: Exchange, kind: str, event: Event) -> None:
         exchange.fields = event["fields"]
         exchange.rule, exchange.reason = event["rule"] or exchange.rule, event["reason"] or exchange.reason
     elif kind == "write":
-        exchange.state, exchange.reason = WriteState(event["state"]), event.get("reason") or exchange.reason
+        exchange.state, exchange.reason = event["state"], event.get("reason") or exchange.reason
 
 
 def _is_finished(exchange: Exchange) -> bool:

@@ -1,8 +1,13 @@
-"""Files that are private to their owner, and whole after a crash."""
+"""Files that are private to their owner, whole after a crash, and safe to read even if forged."""
 
+import errno
 import hashlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
+
+LONGEST_LINE = 32 * 2**20  # Bytes. An event's bounds keep it far below this.
 
 
 def open_private(path: str, flags: int) -> int:
@@ -24,6 +29,27 @@ def overwrite(path: Path, content: bytes) -> None:
     with os.fdopen(open_private(str(path), os.O_WRONLY | os.O_CREAT), "wb") as file:
         file.write(content)
         file.truncate()
+
+
+def open_plain(path: Path) -> IO[bytes]:
+    """A folder, a device or a pipe in a file's place, which could be read for ever, counts as no file."""
+    if not path.is_file():
+        raise FileNotFoundError(errno.ENOENT, "No such file", str(path))
+    return path.open("rb")
+
+
+def lines_of(file: IO[bytes]) -> Iterator[bytes]:
+    """A line that is too long comes in pieces that each end in a newline, so it reads as damage."""
+    while line := file.readline(LONGEST_LINE):
+        yield line if len(line) < LONGEST_LINE else line[:-1] + b"\n"
+
+
+def read_small(path: Path) -> bytes | None:
+    """The content of a file that should hold one line. None if there is no such file."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return file.read(LONGEST_LINE)
 
 
 def checksum(content: bytes) -> str:

@@ -7,12 +7,13 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from orchestrator.audit.files import replace_file
+from orchestrator.audit.files import open_plain, replace_file
 from orchestrator.errors import SetupError
 
 PRIVATE_KEY_FILE = "audit.key"
 PUBLIC_KEY_FILE = "audit.pub"
 
+_LONGEST_KEY = 4096  # Bytes
 _REMEDY = "Restore the key. Or, to start a new chain, move runs/, seals.* and audit.* out of"
 
 
@@ -40,7 +41,8 @@ def signing_key(home: Path, given: str | None, *, is_first_use: bool) -> Ed25519
 
 def read_public_key(path: Path) -> Ed25519PublicKey:
     try:
-        key = serialization.load_pem_public_key(path.read_bytes())
+        with open_plain(path) as file:
+            key = serialization.load_pem_public_key(file.read(_LONGEST_KEY))
     except OSError as error:
         raise SetupError(
             f"Can't read the public key {path}: {error.strerror}. Name one with --key."

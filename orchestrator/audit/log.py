@@ -15,10 +15,10 @@ from typing import Any
 
 import orjson
 
-from orchestrator.audit.files import open_private
+from orchestrator.audit.files import open_plain, open_private
 from orchestrator.audit.names import is_secret_name
 from orchestrator.audit.redactor import Redactor
-from orchestrator.errors import RunEnded, SetupError
+from orchestrator.errors import RunEnded
 from proxy_addons.masking import MASK
 
 AUDIT_FILE = "audit.jsonl"
@@ -136,7 +136,7 @@ def product_version() -> str:
 
 def chained(previous: str, body: bytes) -> tuple[bytes, str]:
     """The line for `body`, a JSON object that lacks its closing brace, and that line's hash."""
-    head = hashlib.sha256(previous.encode() + body).hexdigest()
+    head = hashlib.sha256(os.fsencode(previous) + body).hexdigest()
     return body + _HASH_OPENS + head.encode() + _HASH_CLOSES, head
 
 
@@ -148,53 +148,11 @@ def hash_after(previous: str, line: bytes) -> str | None:
 
 def is_being_written(run_dir: Path) -> bool:
     try:
-        with (run_dir / AUDIT_FILE).open("rb") as file:
+        with open_plain(run_dir / AUDIT_FILE) as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError as error:
         return isinstance(error, BlockingIOError)
     return False
-
-
-class LogReader:
-    """Reads a log that may still grow."""
-
-    def __init__(self, run_dir: Path) -> None:
-        self._path = run_dir / AUDIT_FILE
-        self._offset = self._lines = 0
-
-    def new_events(self) -> Iterator[Event]:
-        """A last line with no newline was never acknowledged, and is left out."""
-        try:
-            with self._path.open("rb") as lines:
-                lines.seek(self._offset)
-                for line in lines:
-                    if not line.endswith(b"\n"):
-                        return
-                    self._offset += len(line)
-                    self._lines += 1
-                    yield _parse(line, self._path, self._lines)
-        except OSError as error:
-            raise SetupError(f"Can't read the audit log {self._path}: {error.strerror}.") from error
-
-
-def read_audit_log(run_dir: Path) -> Iterator[Event]:
-    """A run's events, in order."""
-    return LogReader(run_dir).new_events()
-
-
-def _parse(line: bytes, path: Path, number: int) -> Event:
-    try:
-        event = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        event = None
-    if not isinstance(event, dict):
-        raise SetupError(f"{path}:{number} is damaged: it is not a JSON object.")
-    if number == 1 and event.get("format") != AUDIT_FORMAT:
-        raise SetupError(
-            f"{path} is in format {event.get('format')!r}, and this Cordon reads format {AUDIT_FORMAT}. "
-            "Upgrade Cordon."
-        )
-    return event
 
 
 class _Bounds:

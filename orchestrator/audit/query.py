@@ -11,7 +11,9 @@ from typing import Self
 
 from orchestrator.audit.archive import started_at
 from orchestrator.audit.exchanges import Exchange, exchanges_of
-from orchestrator.audit.log import AUDIT_FILE, read_audit_log
+from orchestrator.audit.files import open_plain
+from orchestrator.audit.log import AUDIT_FILE
+from orchestrator.audit.reader import read_audit_log
 from orchestrator.errors import SetupError
 from orchestrator.text import count_of
 from proxy_addons.policy import PolicyError, parse_url
@@ -108,10 +110,10 @@ class Query:
         return not (self.since and moment < self.since) and not (self.until and moment >= self.until)
 
     def _may_match(self, path: Path) -> bool:
-        # A ValueError is an empty file or a damaged line. The reader has the words for those.
+        # These are an empty file or a damaged line. The reader has the words for those.
         with (
-            suppress(OSError, ValueError),
-            path.open("rb") as file,
+            suppress(OSError, ValueError, TypeError),
+            open_plain(path) as file,
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as log,
         ):
             last = _TIME_OF_LINE.match(log[log.rfind(b"\n", 0, -1) + 1 :])

@@ -9,7 +9,7 @@ import mmap
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum, auto
@@ -20,14 +20,16 @@ import orjson
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from orchestrator.audit.files import checksum, open_private, overwrite
+from orchestrator.audit.files import checksum, lines_of, open_plain, open_private, overwrite, read_small
 from orchestrator.audit.keys import signing_key
+from orchestrator.errors import SetupError
 
 SEALS_FILE = "seals.jsonl"
 HEAD_FILE = "seals.head"
 SEALS_FORMAT = 1
+RUN_ID = r"^[A-Za-z0-9_-]{1,100}$"
 
-_SUBJECT = re.compile(rb'.{1,20}"kind":"(\w+)",.{1,120}?"run_id":"([\w-]+)"')
+_SUBJECT = re.compile(rb'.{1,20}"kind":"(\w+)",.{1,120}?"run_id":"([\w-]{1,100})"')
 _SIGNATURE_OPENS, _SIGNATURE_CLOSES = b',"signature":"', b'"}\n'
 _SIGNATURE_LENGTH = len(_SIGNATURE_OPENS) + 128 + len(_SIGNATURE_CLOSES)
 
@@ -107,7 +109,7 @@ def writing(home: Path, given_key: str | None) -> Iterator[SealWriter]:
 @contextmanager
 def standing_still(home: Path) -> Iterator[int]:
     """No run begins and nothing is signed meanwhile. Gives the chain's size in bytes."""
-    if not (home / SEALS_FILE).exists():
+    if not (home / SEALS_FILE).is_file():
         yield 0
         return
     with (home / SEALS_FILE).open("rb") as file:
@@ -119,9 +121,9 @@ def read_lines(home: Path, start: int, end: int) -> Iterator[tuple[int, bytes]]:
     """The whole lines between two offsets, each after its own offset."""
     if start >= end:
         return
-    with (home / SEALS_FILE).open("rb") as file:
+    with open_plain(home / SEALS_FILE) as file:
         file.seek(start)
-        for line in file:
+        for line in lines_of(file):
             if start + len(line) > end or not line.endswith(b"\n"):
                 return
             yield start, line
@@ -135,22 +137,42 @@ def subject_of(line: bytes) -> tuple[str, str]:
 
 
 def read_head(home: Path, key: Ed25519PublicKey) -> Position | None:
-    with suppress(FileNotFoundError):
-        if (entry := verified(key, (home / HEAD_FILE).read_bytes())) and entry["kind"] == Kind.HEAD:
-            return Position(entry["number"], entry["hash"])
-    return None
+    entry = verified(key, read_small(home / HEAD_FILE) or b"")
+    return Position(entry["number"], entry["hash"]) if entry and entry["kind"] == Kind.HEAD else None
 
 
 def verified(key: Ed25519PublicKey, line: bytes) -> Entry | None:
-    """The entry on `line`, if `key` signed it."""
+    """The entry on `line`, if `key` signed it. Raises `SetupError` if a newer Cordon wrote it."""
     body = line[:-_SIGNATURE_LENGTH]
     try:
         signature = bytes.fromhex(line[len(body) + len(_SIGNATURE_OPENS) : -len(_SIGNATURE_CLOSES)].decode())
         key.verify(signature, body)
+        entry = orjson.loads(line)
     except (ValueError, InvalidSignature):
         return None
     # A signature has one spelling, so that an entry has one hash.
-    return orjson.loads(line) if line == _line(body, signature) else None
+    return entry if line == _line(body, signature) and _is_well_formed(entry) else None
+
+
+def _is_well_formed(entry: Entry) -> bool:
+    """Whoever can replace `audit.pub` can sign anything."""
+    match entry:
+        case {"format": int(found)} if found > SEALS_FORMAT:
+            raise SetupError(f"A seal is in format {found}, from a newer Cordon. Upgrade Cordon.")
+        case {"kind": Kind.HEAD, "number": int(), "hash": str()}:
+            return True
+        case {"number": int(), "previous": str(), "time": str(), "run_id": str(run_id)}:
+            return bool(re.fullmatch(RUN_ID, run_id)) and _has_what_its_kind_needs(entry)
+    return False
+
+
+def _has_what_its_kind_needs(entry: Entry) -> bool:
+    match entry:
+        case {"kind": Kind.SEALED, "events": int(), "head": str(), "files": dict(files)}:
+            return all(
+                re.fullmatch(r"(screenshots/)?[^/\0]+", name) and len(name.encode()) < 255 for name in files
+            )
+    return entry.get("kind") in (Kind.OPENED, Kind.TRIMMED, Kind.PRUNED)
 
 
 def _signed(key: Ed25519PrivateKey, fields: Entry) -> bytes:

@@ -5,7 +5,9 @@ A page chooses what it asks for, so nothing of it may become a wildcard, a place
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import quote
 
 from orchestrator.audit.exchanges import Exchange
@@ -71,9 +73,9 @@ class Suggestions:
 
 
 def suggest(started: Event, exchanges: Iterable[Exchange]) -> Suggestions:
-    """`started` is the run's `run_started` event."""
-    sites = started.get("policy", [])
-    policy = Policy(tuple(Site(SitePattern.parse(site["site"]), Access(site["access"])) for site in sites))
+    """`started` is the run's first event."""
+    started = started if started.get("event") == "run_started" else {}
+    policy = Policy(tuple(_sites(started.get("policy", []))))
     found = Suggestions()
     for exchange in exchanges:
         if exchange.was_let_through or exchange.approval in ("approved", "dry_run"):
@@ -89,6 +91,14 @@ def suggest(started: Event, exchanges: Iterable[Exchange]) -> Suggestions:
         if not need.is_listed and len(need.additions.get("paths", ())) > _MOST_PATHS:
             del need.additions["paths"]
     return found
+
+
+def _sites(recorded: list[Any]) -> Iterator[Site]:
+    for site in recorded:
+        with suppress(PolicyError, ValueError):  # Redaction or the log's bounds may have changed it.
+            match site:
+                case {"site": str(pattern), "access": str(access)}:
+                    yield Site(SitePattern.parse(pattern), Access(access))
 
 
 def _site_of(exchange: Exchange, policy: Policy) -> Need | None:

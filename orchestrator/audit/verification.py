@@ -1,5 +1,6 @@
 """Whether the record is as it was written. It needs the files and the public key, and nothing else."""
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -12,10 +13,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from orchestrator.audit import seals
 from orchestrator.audit.archive import RESULT_FILE, SEAL_FILE, TRIM_FILE, Archive, evidence
-from orchestrator.audit.files import checksum
+from orchestrator.audit.files import checksum, lines_of, open_plain, read_small
 from orchestrator.audit.keys import PUBLIC_KEY_FILE, read_public_key
 from orchestrator.audit.log import AUDIT_FILE, hash_after, is_being_written
-from orchestrator.audit.seals import HEAD_FILE, SEALS_FILE, SEALS_FORMAT, Entry, Kind, Position
+from orchestrator.audit.seals import HEAD_FILE, SEALS_FILE, Entry, Kind, Position
 from orchestrator.errors import SetupError
 from orchestrator.text import printable
 
@@ -128,10 +129,7 @@ class Verifier:
         return entry
 
     def _entry(self, line: bytes) -> Entry | None:
-        entry = seals.verified(self._key, line)
-        if entry and entry["format"] != SEALS_FORMAT:
-            raise SetupError(f"A seal is in format {entry['format']}, from a newer Cordon. Upgrade Cordon.")
-        return entry
+        return seals.verified(self._key, line)
 
     def _run(self, run_id: str) -> Finding:
         with suppress(FileNotFoundError):
@@ -166,10 +164,9 @@ class Verifier:
         return _unsealed(folder, run_id)
 
     def _copy(self, folder: Path) -> Finding:
-        if not (folder / SEAL_FILE).exists():
+        if (line := read_small(folder / SEAL_FILE)) is None:
             return _unsealed(folder, folder.name)
-        line = (folder / SEAL_FILE).read_bytes()
-        trim = (folder / TRIM_FILE).read_bytes() if (folder / TRIM_FILE).exists() else b""
+        trim = read_small(folder / TRIM_FILE) or b""
         is_trimmed = seals.subject_of(trim) == (Kind.TRIMMED, seals.subject_of(line)[1]) and self._entry(trim)
         return self._sealed(folder, line, is_trimmed=bool(is_trimmed))
 
@@ -216,8 +213,8 @@ def _follow_chain(folder: Path, run_id: str) -> tuple[int, str, bool]:
     """How many whole lines there are, the last one's hash, and whether a part of another follows."""
     events, head = 0, run_id
     try:
-        with (folder / AUDIT_FILE).open("rb") as lines:
-            for line in lines:
+        with open_plain(folder / AUDIT_FILE) as file:
+            for line in lines_of(file):
                 if not line.endswith(b"\n"):
                     return events, head, True
                 events += 1
@@ -230,17 +227,21 @@ def _follow_chain(folder: Path, run_id: str) -> tuple[int, str, bool]:
 
 
 def _check_files(folder: Path, seal: Entry, line: bytes, is_trimmed: bool) -> None:
-    if (folder / SEAL_FILE).exists() and (folder / SEAL_FILE).read_bytes() != line:
+    if (folder / SEAL_FILE).exists() and read_small(folder / SEAL_FILE) != line:
         raise _Altered(f"{SEAL_FILE} was changed")
     for name in dict.fromkeys([*seal["files"], *evidence(folder)]):
         if name not in seal["files"]:
             raise _Altered(f"{name} was added after the seal")
-        if not (folder / name).exists():
+        if not (folder / name).is_file():
             if is_trimmed and name != RESULT_FILE:
                 continue
             raise _Altered(f"{name} was deleted")
-        content = (folder / name).read_bytes()
-        if name == RESULT_FILE:  # It was signed before it could hold the seal's hash.
-            content = content.replace(f'"seal":"{checksum(line)}"'.encode(), b'"seal":null')
-        if checksum(content) != seal["files"][name]:
+        if _checksum_as_signed(folder / name, line) != seal["files"][name]:
             raise _Altered(f"{name} was changed")
+
+
+def _checksum_as_signed(path: Path, seal: bytes) -> str:
+    if path.name == RESULT_FILE:  # It was signed before it could hold the seal's hash.
+        return checksum(path.read_bytes().replace(f'"seal":"{checksum(seal)}"'.encode(), b'"seal":null'))
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

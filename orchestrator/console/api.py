@@ -14,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 
 from orchestrator.audit.archive import screenshots
 from orchestrator.console.access import Refused
-from orchestrator.console.backend import Back, Backend, Caller
+from orchestrator.console.backend import Back, Backend, Caller, RunName
 from orchestrator.console.inbox import Decision, Waiting
 from orchestrator.console.jobs import JobSummary
 from orchestrator.console.live import LiveRun
@@ -78,7 +78,7 @@ def list_runs(
 
 @router.get("/runs/{run}")
 async def get_run(
-    run: str,
+    run: RunName,
     backend: Back,
     wait: Annotated[float, Query(ge=0, le=300, description="Seconds to wait for it to end.")] = 0,
 ) -> RunDetails:
@@ -91,7 +91,7 @@ async def get_run(
 
 
 @router.post("/runs/{run}/cancel", status_code=HTTPStatus.NO_CONTENT)
-async def cancel_run(run: str, backend: Back, caller: Caller) -> None:
+async def cancel_run(run: RunName, backend: Back, caller: Caller) -> None:
     """Works for a run on any worker."""
     if live := backend.live.find(run):
         live.session.ending.end(RunEnded(f"The run was cancelled by {caller.name}.", Status.CANCELLED))
@@ -107,13 +107,13 @@ async def cancel_run(run: str, backend: Back, caller: Caller) -> None:
 
 
 @router.post("/runs/{run}/take-over", status_code=HTTPStatus.NO_CONTENT)
-async def take_over(run: str, backend: Back, caller: Caller) -> None:
+async def take_over(run: RunName, backend: Back, caller: Caller) -> None:
     """The page is yours, as the run's `holder`, once the agent's action under way has ended."""
     _live(run, backend).helm.take_over(caller.name)
 
 
 @router.post("/runs/{run}/hand-back", status_code=HTTPStatus.NO_CONTENT)
-async def hand_back(run: str, backend: Back, caller: Caller) -> None:
+async def hand_back(run: RunName, backend: Back, caller: Caller) -> None:
     await _live(run, backend).helm.hand_back(caller.name)
 
 

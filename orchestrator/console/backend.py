@@ -40,4 +40,11 @@ async def _person_of(request: HTTPConnection) -> Person:
 
 
 type Back = Annotated[Backend, Depends(backend_of)]
+
+
+def _full_name(run: str, backend: Back) -> str:
+    return backend.runs.full_name(run)
+
+
+type RunName = Annotated[str, Depends(_full_name)]
 type Caller = Annotated[Person, Depends(_person_of)]

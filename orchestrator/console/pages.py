@@ -71,6 +71,8 @@ def runs(
 
 @router.get("/runs/{name}")
 def run(name: str, request: Request, backend: Back) -> Response:
+    if (full_name := backend.runs.full_name(name)) != name:  # Its buttons must keep meaning this run.
+        return RedirectResponse(f"/runs/{full_name}", HTTPStatus.SEE_OTHER)
     details, live = backend.runs.find(name), backend.live.find(name)
     folder = backend.runs.folder(details.run_id)
     story = story_of(folder)

@@ -1,6 +1,5 @@
 """Runs as the console shows them: from the store, from their folders, and from this process."""
 
-import json
 from datetime import datetime
 from http import HTTPStatus
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from orchestrator.audit.archive import RESULT_FILE
+from orchestrator.audit.archive import read_result
 from orchestrator.console.access import Refused
 from orchestrator.console.live import LiveRun, LiveRuns
 from orchestrator.errors import SetupError, Status
@@ -82,8 +81,13 @@ class Runs:
         if pending:  # Another attempt may follow.
             details.status = "running"
         elif run.status:
-            details.outcome = self._outcome(run.id)
+            details.outcome = read_result(self._folders / run.id)
         return details
+
+    def full_name(self, name: str) -> str:
+        """`last` or the start of an id as that id, which no later run can come to match."""
+        is_work = (self._requests and name in self._requests.pending) or self._store.runs_of_work(name)
+        return name if self._live.find(name) or is_work else self.stored(name).id
 
     def stored(self, run_id: str) -> Run:
         try:
@@ -109,12 +113,6 @@ class Runs:
         if run.alive or not self.folder(run.id):  # Only its own machine can tell that it has died.
             return "running"
         return Status.UNCERTAIN if is_in_doubt(run) else "no_ending"
-
-    def _outcome(self, run_id: str) -> dict[str, Any] | None:
-        try:
-            return dict(json.loads((self._folders / run_id / RESULT_FILE).read_bytes()))
-        except (OSError, ValueError):
-            return None
 
 
 def _details_of_live(live: LiveRun) -> RunDetails:

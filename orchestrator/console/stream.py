@@ -6,10 +6,11 @@ from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from pydantic import TypeAdapter, ValidationError
+from starlette.concurrency import run_in_threadpool
 
 from orchestrator.browser.by_hand import Input
-from orchestrator.console.access import Access
-from orchestrator.console.backend import Back, Caller
+from orchestrator.console.access import Access, Refused
+from orchestrator.console.backend import Back, Backend, Caller
 from orchestrator.console.live import LiveRun
 from orchestrator.console.tokens import Person
 from orchestrator.errors import CordonError
@@ -28,13 +29,19 @@ router = APIRouter()
 @router.websocket("/api/runs/{run}/live")
 async def watch(socket: WebSocket, run: str, backend: Back, caller: Caller) -> None:
     with contextlib.suppress(WebSocketDisconnect, RuntimeError):  # The viewer has gone.
-        if live := backend.live.find(run):
+        if live := await _find(run, backend):
             await socket.accept()
             backend.live.is_watched.set()
             live.helm.was_watched = True
             with contextlib.suppress(CordonError):
                 await live.session.ending.cutting_short(_Viewer(socket, live, caller, backend.access).serve())
         await socket.close()
+
+
+async def _find(name: str, backend: Backend) -> LiveRun | None:
+    with contextlib.suppress(Refused, CordonError):
+        return backend.live.find(await run_in_threadpool(backend.runs.full_name, name))
+    return None
 
 
 class _Viewer:

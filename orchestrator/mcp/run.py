@@ -104,8 +104,9 @@ class ClientRun:
             session.ending.check()
             self._answer(self.wording.reply(result))
             # `limits.time` is for the browser's work. Between calls a person is reading or typing.
-            with session.run_clock.paused(), contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(IDLE_LIMIT):
+            run_clock, action_clock = session.clocks
+            with run_clock.paused(), contextlib.suppress(TimeoutError):
+                async with action_clock.timeout(IDLE_LIMIT):  # It stands still while a person holds the page.
                     await self._take_request()
 
     async def _take_request(self) -> None:

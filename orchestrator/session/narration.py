@@ -80,14 +80,10 @@ def _write_line(event: str, fields: dict[str, Any]) -> Line | None:
             return "not sent", f"{destination(fields['method'], fields['url'])}: {fields['reason']}", "yellow"
         case "approval", {"reason": str(reason)}:
             return "sent", f"{destination(fields['method'], fields['url'])}: {reason}", "green"
-        case "write", {"state": "answered"}:
-            return (
-                "sent",
-                f"the site answered {fields['status']}",
-                "green" if fields["status"] < 400 else "red",
-            )
+        case "write", {"state": "answered", "status": int(status)}:
+            return "sent", f"the site answered {status}", "green" if status < 400 else "red"
         case "write", {"state": "uncertain"}:
-            return "uncertain", fields["reason"], "red"
+            return "uncertain", fields.get("reason") or "", "red"
         case "write", {"state": "unsent"}:
-            return "not sent", fields["reason"], "yellow"
+            return "not sent", fields.get("reason") or "", "yellow"
     return None

@@ -219,5 +219,5 @@ def test_a_value_of_the_wrong_type_is_named_as_damage(archive, old, new):
     run.write("https://portal.example.com/")
     run.seal().log.path.write_bytes(run.log.path.read_bytes().replace(old, new))
     done = command(archive.home, "audit", "export", "--format", "ocsf")
-    assert (done.exit_code, f"of run {run.id} is damaged" in done.stderr) == (2, True)
+    assert (done.exit_code, "is missing or of the wrong kind" in done.stderr) == (2, True)
     assert "The record was altered" in command(archive.home, "audit", "report").stdout

@@ -28,7 +28,7 @@ def events(log):
 
 
 def test_an_event_is_in_a_private_file_when_record_returns(log):
-    log.record("request", url="https://a.test/?token=1", fields=[("password", "x")], note=SECRET, key="REQ-1")
+    log.record("visit", url="https://a.test/?token=1", fields=[("password", "x")], note=SECRET, key="REQ-1")
     log.record("usage", input_tokens=7, seq=99, event="forged", password="x")
     first, second = events(log)
     assert datetime.fromisoformat(first.pop("time")).tzinfo == UTC
@@ -36,7 +36,7 @@ def test_an_event_is_in_a_private_file_when_record_returns(log):
     assert first == {
         "run_id": "run-1",
         "seq": 1,
-        "event": "request",
+        "event": "visit",
         "format": 1,
         "url": "https://a.test/?token=[masked]",
         "fields": [["password", "[masked]"]],
@@ -78,7 +78,7 @@ def test_odd_values(log, value, expected):
 
 
 def test_a_cut_never_leaves_half_a_secret(log):
-    log.record("console", text="x" * (MAX_TEXT - 12) + SECRET + "y" * 1_000_000)
+    log.record("note", text="x" * (MAX_TEXT - 12) + SECRET + "y" * 1_000_000)
     text = events(log)[0]["text"]
     assert "correct" not in text
     assert "[cut from" in text
@@ -130,7 +130,7 @@ def test_another_runs_log_is_never_overwritten(log, tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(None, "Can't read"), ('{"format": 2}\n', "Upgrade"), ('{"format": 1}\n[oops\n', ":2 is damaged")],
+    [(None, "Can't read"), ('{"format": 2}\n', "Upgrade"), ("[oops\n", ":1 is damaged")],
 )
 def test_the_reader_explains_a_bad_file(tmp_path, content, message):
     if content:

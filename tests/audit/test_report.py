@@ -19,10 +19,10 @@ def report(archive, *arguments):
 
 def hostile_run(archive):
     run = FakeRun(archive, job=HOSTILE)
-    run.log.record("navigation", url=HOSTILE)
-    run.log.record("model_turn", text=f"The page's title is {HOSTILE}")
-    run.log.record("action", decision=HOSTILE, action=HOSTILE)
-    run.log.record("download", path=HOSTILE, sha256=HOSTILE, size=1)
+    run.log.record("navigation", url=HOSTILE, tab=HOSTILE)
+    run.log.record("model_turn", turn=1, stop_reason=None, cost=0, text=f"The page's title is {HOSTILE}")
+    run.log.record("action", decision=HOSTILE, action=HOSTILE, category=HOSTILE, url=HOSTILE)
+    run.log.record("download", url=HOSTILE, path=HOSTILE, sha256=HOSTILE, size=1)
     run.write(f"https://portal.example.com/{'long' * 100}{HOSTILE}", [(HOSTILE, HOSTILE)], approver=HOSTILE)
     run.request(f"javascript:{HOSTILE}", "blocked", reason=HOSTILE)
     Image.new("RGB", (64, 36), "teal").save(picture := io.BytesIO(), "PNG")

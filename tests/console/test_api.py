@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from websockets.sync.client import connect
 
 from orchestrator.audit import AUDIT_FILE
 from orchestrator.console.api import cancel_run
@@ -91,7 +92,7 @@ def test_a_run_on_another_worker_can_be_cancelled_but_not_taken_over(served, tmp
         ("POST /api/runs", {"job": "demo", "dryrun": True}, 422, "dryrun"),
         ("POST /api/runs", {"job": "x" * 1_000_000}, 413, "is over"),
         ("POST /api/approvals/nothing", {"decision": "approve"}, 404, "no longer waiting"),
-        ("POST /api/runs/nothing/take-over", None, 409, "has ended"),
+        ("POST /api/runs/nothing/take-over", None, 404, "no run"),
         ("GET /api/runs/nothing/downloads/0", None, 404, "There is no run"),
         ("GET /api/audit?since=soon", None, 422, "is not a time"),
     ],
@@ -125,3 +126,16 @@ async def test_cancelling_twice_lets_a_run_finish_closing():
         await cancel_run("work", backend, Person("ada", ""))
     may_close.set()
     assert await task == "closed"
+
+
+def test_last_is_live_while_it_runs(served):
+    ada = served.ada
+    run = ada.start("demo")
+    run_id = ada.asked()["run_id"]
+    assert ada.get("/runs/last").headers["location"] == f"/runs/{run_id}"
+    assert ada.read("/api/runs/last")["is_live"]
+    address = served.url.replace("http", "ws") + "/api/runs/last/live"
+    with connect(address, additional_headers={"Authorization": ada.headers["Authorization"]}) as live:
+        assert "/parts/" in live.recv(timeout=60)
+    ada.post("/api/runs/last/cancel").raise_for_status()
+    assert ada.ended(run)["status"] == "cancelled"

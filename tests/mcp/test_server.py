@@ -18,6 +18,7 @@ from jsonschema import Draft202012Validator
 from mcp import Client, StdioServerParameters
 
 from orchestrator.approval.hook import HookApprover
+from orchestrator.console.live import LiveRuns
 from orchestrator.mcp import run as mcp_run
 from orchestrator.mcp import server as mcp_server
 from orchestrator.sandbox import container, engine
@@ -38,10 +39,10 @@ def command(job, settings, **variables):
 
 
 @asynccontextmanager
-async def in_process(job, settings, confirm=None):
+async def in_process(job, settings, confirm=None, attend=None):
     """The same server with no process of its own, and with `confirm` as the person."""
     plan = job.plan(settings, "mcp")
-    options = RunOptions(settings, confirm and HookApprover(confirm))
+    options = RunOptions(settings, confirm and HookApprover(confirm), attend=attend)
     run = mcp_run.ClientRun(plan, lambda: Session(job, options))
     serving = asyncio.create_task(run.serve())
     try:
@@ -215,6 +216,20 @@ async def test_time_between_calls_is_free_until_the_browser_has_idled_too_long(
         await call(client, "list_tabs")
         assert "not used for a long time" in await refusal(client, "list_tabs")
     assert result(settings)["status"] == "succeeded"
+
+
+async def test_a_browser_that_a_person_holds_is_not_idle(site, settings, make_job, monkeypatch):
+    monkeypatch.setattr(mcp_run, "IDLE_LIMIT", 1)
+    live = LiveRuns()
+    async with in_process(make_job({"sites": {site.origin: "read"}}), settings, attend=live.attend) as client:
+        await call(client, "list_tabs")
+        [run] = live.all()
+        run.helm.take_over("ada")
+        await asyncio.sleep(1.3)
+        assert run.helm.holder == "ada"
+        await run.helm.hand_back("ada")
+        await asyncio.wait_for(run.session.ending.wait(), 60)
+        assert "not used for a long time" in await refusal(client, "list_tabs")
 
 
 async def test_a_lost_answer_stops_this_connection_and_the_next(shop, settings, make_job):

@@ -13,21 +13,8 @@ from orchestrator.audit.export.ocsf import as_ocsf
 from orchestrator.text import printable, spreadsheet_cell
 
 CSV_COLUMNS = (
-    *(
-        "id",
-        "time",
-        "run_id",
-        "job",
-        "host",
-        "method",
-        "url",
-        "decision",
-        "outcome",
-        "reason",
-        "rule",
-        "call",
-    ),
-    *("approver", "fields", "status", "error", "address", "request_size", "response_size"),
+    *("id", "time", "run_id", "job", "host", "method", "url", "decision", "outcome", "reason", "rule"),
+    *("call", "approver", "fields", "status", "error", "address", "request_size", "response_size"),
 )
 
 

@@ -11,31 +11,35 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, Annotated
 
 import orjson
+from pydantic import NonNegativeInt, StringConstraints, TypeAdapter
 
 from orchestrator.audit import seals
 from orchestrator.audit.archive import Archive
 from orchestrator.audit.exchanges import Exchange, Joiner
 from orchestrator.audit.export.lines import LineFormat
-from orchestrator.audit.files import checksum, open_private, replace_file
-from orchestrator.audit.log import LogReader, is_being_written
+from orchestrator.audit.files import checksum, open_private, read_small, replace_file
+from orchestrator.audit.log import is_being_written
 from orchestrator.audit.query import Query
+from orchestrator.audit.reader import LogReader
 from orchestrator.errors import SetupError
 
 CURSOR_FORMAT = 1
 _RUNS_A_BATCH = 50
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
+type _RunId = Annotated[str, StringConstraints(pattern=seals.RUN_ID)]
+
 
 @dataclass
 class Cursor:
     format: int = CURSOR_FORMAT
     chain: str = ""  # The checksum of the first seal, which tells one CORDON_HOME from another.
-    offset: int = 0  # In the chain of seals.
-    unfinished: dict[str, int] = field(default_factory=dict)  # How many exchanges of each run are done.
-    output_size: int = 0
+    offset: NonNegativeInt = 0  # In the chain of seals.
+    unfinished: dict[_RunId, int] = field(default_factory=dict)  # How many exchanges of each run are done.
+    output_size: NonNegativeInt = 0
     has_heading: bool = False
 
 
@@ -166,11 +170,10 @@ def sole_user(cursor: Path | None) -> Iterator[None]:
 
 def _read_cursor(path: Path) -> Cursor:
     with suppress(ValueError, TypeError, KeyError):
-        if (saved := orjson.loads(path.read_bytes()))["format"] == CURSOR_FORMAT:
-            return Cursor(**saved)
-    raise SetupError(
-        f"{path} is not a cursor that this Cordon wrote. Name a new file to export from the start."
-    )
+        if (saved := orjson.loads(read_small(path) or b""))["format"] > CURSOR_FORMAT:
+            raise SetupError(f"{path} is in format {saved['format']}, from a newer Cordon. Upgrade Cordon.")
+        return TypeAdapter(Cursor).validate_python(saved)
+    raise SetupError(f"{path} is not a cursor that Cordon wrote. Name a new file to export from the start.")
 
 
 @contextmanager

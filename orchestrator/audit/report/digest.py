@@ -79,10 +79,10 @@ class Digest:
     def add(self, folder: Path, finding: Finding, events: list[Event], exchanges: list[Exchange]) -> None:
         for exchange in exchanges:
             self._count(exchange)
-        downloads = [event for event in events if event.get("event") == "download"]
+        downloads = [event for event in events if event["event"] == "download"]
         self.downloads += downloads
         self.download_count += len(downloads)
-        last = {event.get("event"): event for event in events}
+        last = {event["event"]: event for event in events}
         moments = _timeline(events, exchanges)
         self.run_count += 1
         self.runs.append(
@@ -129,7 +129,7 @@ def _timeline(events: list[Event], exchanges: Iterable[Exchange]) -> list[Moment
     start = datetime.fromisoformat(events[0]["time"]) if events else datetime.min
     moments: list[Moment] = []
     for event in events:
-        exchange = by_seq.get(event["seq"])
+        exchange = by_seq.get(event["seq"]) if event["event"] == "request" else None
         if exchange and exchange.decision == "allowed" and not exchange.error and moments:
             moments[-1].reads += 1
             continue

@@ -3,7 +3,6 @@
 import base64
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -13,8 +12,9 @@ from markupsafe import Markup
 from orchestrator.audit.archive import Archive, screenshots
 from orchestrator.audit.exchanges import exchanges_of
 from orchestrator.audit.keys import PUBLIC_KEY_FILE, read_public_key
-from orchestrator.audit.log import Event, product_version, read_audit_log
+from orchestrator.audit.log import Event, product_version
 from orchestrator.audit.query import Query
+from orchestrator.audit.reader import read_audit_log
 from orchestrator.audit.report import digest
 from orchestrator.audit.report.digest import Digest
 from orchestrator.audit.verification import State, Verifier
@@ -23,7 +23,6 @@ from orchestrator.text import byte_size, count_of, printable
 
 MOST_IMAGE_BYTES = 25 * 10**6
 MOST_DAYS = 92
-_DAMAGE = (SetupError, KeyError, TypeError, ValueError)  # A log that no seal vouches for may hold anything.
 _IMAGE_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp"}
 
 
@@ -43,11 +42,15 @@ def render_report(
             problems.append(finding)
         if folder not in chosen or finding.state is State.PRUNED:
             continue
-        with suppress(*() if finding.state is State.INTACT else _DAMAGE):
+        try:
             events = list(read_audit_log(folder))
-            exchanges = list(filter(query.matches, exchanges_of(events)))
-            if exchanges or (not query.picks_requests and query.covers_job(_job_of(events))):
-                found.add(folder, finding, events, exchanges)
+        except SetupError:
+            if finding.state is State.INTACT:
+                raise
+            continue  # It is among the problems.
+        exchanges = list(filter(query.matches, exchanges_of(events)))
+        if exchanges or (not query.picks_requests and query.covers_job(_job_of(events))):
+            found.add(folder, finding, events, exchanges)
     return _template().render(
         digest=found,
         most=digest,
@@ -91,7 +94,7 @@ def _images(folders: Iterable[Path]) -> dict[Path, list[tuple[str, str | None]]]
     room = MOST_IMAGE_BYTES
     for folder in folders:
         for file in screenshots(folder):
-            if file.suffix in _IMAGE_TYPES and not file.is_symlink():
+            if file.suffix in _IMAGE_TYPES and file.is_file() and not file.is_symlink():
                 room -= file.stat().st_size
                 data = base64.b64encode(file.read_bytes()).decode() if room >= 0 else None
                 url = data and Markup(f"data:{_IMAGE_TYPES[file.suffix]};base64,{data}")
