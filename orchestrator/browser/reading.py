@@ -86,7 +86,9 @@ def first_part(whole: str, world: World) -> str:
 
 async def find(main: World, query: str) -> str:
     found = [
-        match async for world in main.with_descendants() for match in await world.read("find", query=query)
+        match
+        async for world in main.with_descendants()
+        for match in await world.read("find", query=query, most=MAX_FOUND, share=MIN_SHARE_OF_BEST_SCORE)
     ]
     if not found:
         return "Nothing matches. Try the words that the page uses, or read_page."

@@ -58,6 +58,23 @@ async def test_what_only_a_style_says_is_told(model):
     ]
 
 
+async def test_a_long_table_says_how_many_rows_of_data_it_has(model):
+    rows = "<tr><td>Bolt<td>7" * 12
+    page = await model.show(f"<table><tr><th>Part<th>Stock{rows}<tfoot><tr><td>Total<td>84</table>")
+    assert without_refs(page).startswith("table [ref] 12 rows\n")
+
+
+async def test_a_field_is_named_by_the_words_before_its_colon(model):
+    assert 'textbox "Depot"' in await model.show("<p><b title=Store>Depot</b>: <input></p>")
+
+
+async def test_a_ref_outlives_a_block_of_fields_that_is_added_beside_its_own(model):
+    page = await model.show("""<div><input aria-label=Value><script>0</script></div>
+        <button onclick="this.before(this.previousElementSibling.cloneNode(true))">More</button>""")
+    await model.click(ref_in(page, "More"))
+    assert "Set the value" in await model.fill(ref_in(page, "Value"), "Cork")
+
+
 HIDDEN = [
     "display:none",
     "visibility:hidden",
@@ -241,6 +258,14 @@ async def test_find_ranks_the_best_match_first(model, query, best):
         <label>Country <select><option>Peru</select></label><table>{rows}</table>""")
     found = without_refs(await model.call("find", query=query)).splitlines()
     assert found[0].startswith(best) and len(found) <= 20
+
+
+async def test_find_tells_a_row_once_and_finds_a_pager(model):
+    await model.show("""<table><tr><td>Cork<td>held<td><a href=/1>Edit</a><tr><td>Porto<td>sent<td></table>
+        <nav aria-label=Pages><a href=/2>2</a></nav>""")
+    found = await model.call("find", query="Cork held on this page")
+    assert without_refs(found) == 'row [ref] | Cork | held | link "Edit" [ref]'
+    assert (await model.call("find", query="next page")).startswith('navigation "Pages" [ref_')
 
 
 TARGETS = """<h2>Stock</h2><table><tr><th>Lead time:<td>12 days</table><dl><dt>Price<dd>4.20</dl>

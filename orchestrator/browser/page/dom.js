@@ -83,7 +83,8 @@ const UNSEEN =
 
 const MAY_BE_UNTIDY = /[^ -~]|^ | $| {2}/;
 
-const tidy = (text) => (MAY_BE_UNTIDY.test(text) ? text.replace(UNSEEN, "").replace(/\s+/g, " ").trim() : text);
+const tidy = (text) =>
+  MAY_BE_UNTIDY.test(text) ? text.replace(UNSEEN, "").replace(/\s+/g, " ").trim() : text;
 const shorten = (text, limit) => (text.length > limit ? `${text.slice(0, limit)}…` : text);
 const quote = (text) => JSON.stringify(text.replace(UNSEEN, "").replace(/[\u2028\u2029]/g, "\n"));
 /** A label without the colon or asterisk that forms hang on it. */

@@ -1,7 +1,6 @@
 // Ranks the page's items against a description, by the words they share. Rare words count for more.
 
-const MAX_FOUND = 20;
-const FILLER = words("a an and at by element for from in is it of on or page that the this to with");
+const FILLER = words("a an and at by element for from in is it of on or that the this to with");
 const KINDS = Object.entries({
   "button btn icon": "button clickable",
   "link anchor": "link",
@@ -87,6 +86,7 @@ function candidatesIn(items, { row, context, groups = "", inHeading } = {}, cand
       const record = !row && isControl(item) && rowOf(element);
       candidates.push({
         item,
+        row,
         name: item.text ?? (role === "row" || role === "heading" ? flatText(item.items) : item.name),
         hidden: isControl(item) ? hiddenWordsOf(item) : "",
         context: record ? textOfRecord(record) : (context ?? ""),
@@ -111,12 +111,13 @@ function foundLine({ item, name, context }) {
     isText(item) || item.role === "heading"
       ? `${item.role ?? "text"} ${quote(shorten(name, MAX_VALUE))} [${refOf(item.element)}]`
       : headOf(item);
-  return context && context !== name && bare(context) !== name ? `${head} in ${quote(shorten(context, 100))}` : head;
+  const addsToIt = context && context !== name && bare(context) !== name;
+  return addsToIt ? `${head} in ${quote(shorten(context, 100))}` : head;
 }
 
-/** The best matches as [score, line]. */
-function find({ query }) {
-  const said = tokensOf(query);
+/** The `most` best matches as [score, line], down to a `share` of the best one's score. */
+function find({ query, most, share }) {
+  const said = tokensOf(query.replace(/\b(on|in|of) (the|this) page\b/gi, ""));
   const sought = [
     ...new Set(said.some((word) => !FILLER.has(word)) ? said.filter((word) => !FILLER.has(word)) : said),
   ];
@@ -153,5 +154,12 @@ function find({ query }) {
       ];
     })
     .sort(([a], [b]) => b - a);
-  return ranked.slice(0, MAX_FOUND).map(([score, candidate]) => [score, foundLine(candidate)]);
+  // A row's line has all that is in it.
+  const told = new Set();
+  const isNews = ([, { item, row }]) => !(row?.role === "row" && told.has(row)) && told.add(item);
+  return ranked
+    .filter(([score]) => score >= ranked[0][0] * share)
+    .filter(isNews)
+    .slice(0, most)
+    .map(([score, candidate]) => [score, foundLine(candidate)]);
 }

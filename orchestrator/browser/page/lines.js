@@ -77,6 +77,9 @@ function withoutRepeats(items, parent) {
   });
 }
 
+const NOT_OF_THE_BODY = "thead > *, tfoot > *, :not(:has(td, [role=cell], [role=gridcell], [role=rowheader]))";
+const isBodyRow = ({ role, element }) =>
+  (role === "row" || role === "skipped") && !element.matches(NOT_OF_THE_BODY);
 const isBlock = (item) => item.role === "row" || item.role === "iframe" || TABLE_ROLES.has(item.role);
 
 class Outline {
@@ -197,9 +200,10 @@ class Outline {
       isLayout ||
       (!name && WORTH_A_LINE_ONLY_IF_NAMED.has(role));
     if (isMere) return this.addAll(items, level, role === "row" ? parent : undefined);
-    const isTall = TABLE_ROLES.has(role) && items.length > 10;
-    const count = isTall ? ` ${items.filter((row) => row.role === "row" || row.role === "skipped").length} rows` : "";
-    if (level + 1 >= this.depth) return this.push(`${headOf(item)}${count} (read this ref for what is inside)`, level);
+    const rows = TABLE_ROLES.has(role) && items.length > 10 && items.filter(isBodyRow);
+    const count = rows ? ` ${rows.length} rows` : "";
+    if (level + 1 >= this.depth)
+      return this.push(`${headOf(item)}${count} (read this ref for what is inside)`, level);
     const start = this.lines.length;
     this.push(NEED_NO_REF.has(role) ? titleOf(item) : headOf(item) + count, level);
     // Rows mean little without the header, even when it has scrolled away.

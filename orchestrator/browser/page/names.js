@@ -91,7 +91,7 @@ const isDisabled = (element) =>
   element.matches(":disabled") || Boolean(element.closest('[aria-disabled="true"]'));
 /** Disabled, or only styled so, as a link has to be. */
 const isSwitchedOff = (control) =>
-  isDisabled(control) || control.classList.contains("disabled") || Boolean(parentOf(control)?.classList.contains("disabled"));
+  isDisabled(control) || [control, parentOf(control)].some((own) => own?.classList.contains("disabled"));
 const isChecked = (element) =>
   isNativeToggle(element) ? element.checked : element.getAttribute("aria-checked") === "true";
 
@@ -180,7 +180,7 @@ function neighbouringText(field) {
       if (isElement && belongsToAControl(other)) return "";
       const isDrawn = other instanceof Text && placeOfText(other, parentOf(other)) !== null;
       const text = tidy(isElement ? drawnText(other) : isDrawn ? other.data : "");
-      if (text) return isNativeToggle(field) || !readsLikeProse(text) ? shorten(text, MAX_NAME) : "";
+      if (bare(text)) return isNativeToggle(field) || !readsLikeProse(text) ? shorten(text, MAX_NAME) : "";
     }
     if (isNativeToggle(field) && parentOf(node)?.matches("td, th")) break;
   }
@@ -293,7 +293,8 @@ function statesOf(element, role) {
   if (tagOf(element) === "summary") states.push(parentOf(element).open ? "expanded" : "collapsed");
   if (element.hasAttribute("aria-current") && !is("aria-current", "false")) states.push("current");
   else if (!states.length && STYLED_ROLES.has(role)) states.push(...styledStates(element));
-  if (role === "link" || role === "button" ? isSwitchedOff(element) : isDisabled(element)) states.push("disabled");
+  if (role === "link" || role === "button" ? isSwitchedOff(element) : isDisabled(element))
+    states.push("disabled");
   if (role === "link" || role === "clickable") return states;
   if (element.readOnly || is("aria-readonly")) states.push("readonly");
   if (element.required || is("aria-required")) states.push("required");

@@ -40,9 +40,8 @@ const rowAround = memoized((element) => {
   const repeats =
     isTwin(element, element.previousElementSibling) || isTwin(element, element.nextElementSibling);
   const isRecord = repeats && element.childElementCount > 0 && !element.matches("td, th, [role*=cell]");
-  const saysMore =
-    isRecord &&
-    [...element.childNodes].some((child) => child.textContent.trim() && !child.matches?.(FOCUSABLE));
+  const says = (child) => !child.matches?.(`${FOCUSABLE}, script, style`) && child.textContent.trim();
+  const saysMore = isRecord && [...element.childNodes].some(says);
   return saysMore ? element : rowAround(parentOf(element));
 });
 

@@ -28,7 +28,7 @@ function suspectAllHosts({ slots }) {
 }
 
 const isText = (item) => item.text !== undefined;
-const isControl = (item) => CONTROL_ROLES.has(item.role) || (item.role === "listbox" && isSelect(item.element));
+const isControl = ({ role, element }) => CONTROL_ROLES.has(role) || (role === "listbox" && isSelect(element));
 const holds = (items, test) => items.some((item) => test(item) || (item.items && holds(item.items, test)));
 
 function flatText(items) {
@@ -175,7 +175,7 @@ function visit(element, flow, scope) {
 
   const clickable = !CONTROL_ROLES.has(role) && looksClickable(element, tag, look, scope);
   if (!role && !clickable && isNamedIcon(element, look))
-    return flow.add({ role: "img", element, place, name: authoredName(element) || unseen(element.title) });
+    return flow.add({ role: "img", element, place, name: iconName(element) });
   if (!role && !clickable) return visitPlain(element, tag, look, flow, scope);
   const inner = new Flow();
   const isTarget = clickable || CONTROL_ROLES.has(role);
@@ -190,9 +190,11 @@ function visit(element, flow, scope) {
   for (const item of itemsFor(element, role, clickable, place, inner.breakLine())) flow.add(item);
 }
 
+const iconName = (element) => authoredName(element) || unseen(element.getAttribute("title"));
+
 /** A picture that a style draws, such as a paper clip in a list of messages, with a name that says what it means. */
 function isNamedIcon(element, look) {
-  if (firstChildOf(element) || !(element.getAttribute("title") || element.getAttribute("aria-label"))) return false;
+  if (firstChildOf(element) || !iconName(element)) return false;
   const drawsGlyph = () => !/^(none|normal)$/.test(getComputedStyle(element, "::before").content);
   return !shadowOf(element) && look.shown && (look.style.backgroundImage !== "none" || drawsGlyph());
 }

@@ -104,8 +104,7 @@ class Look {
 
   #areaInside() {
     const { element, style, around } = this;
-    const { contain } = style;
-    const isFlat = contain !== "none" && /paint|strict|content/.test(contain) && this.box.bottom - this.box.top < 1;
+    const isFlat = /paint|strict|content/.test(style.contain) && this.box.bottom - this.box.top < 1;
     if (isFlat || style.contentVisibility === "hidden") return NO_AREA;
     const isOpen = style.overflowX === "visible" && style.overflowY === "visible";
     return isOpen || givesOverflowToWindow(element) ? around : areaInside(element, style, this.box, around);
@@ -169,15 +168,15 @@ const blend = ([red, green, blue, alpha], below) =>
   [red, green, blue].map((value, index) => value * alpha + below[index] * (1 - alpha));
 
 const standsOut = (ink, background) =>
-  ink[3] *
-    Math.max(Math.abs(ink[0] - background[0]), Math.abs(ink[1] - background[1]), Math.abs(ink[2] - background[2])) >=
-  MIN_COLOUR_DISTANCE;
+  [0, 1, 2].some((channel) => ink[3] * Math.abs(ink[channel] - background[channel]) >= MIN_COLOUR_DISTANCE);
+
+const canvasColourOf = ({ colorScheme }) => (colorScheme === "dark" ? [18, 18, 18] : [255, 255, 255]);
 
 function backgroundOf({ style, parent }) {
   if (style.backgroundImage !== "none") return null;
   const own = channelsOf(style.backgroundColor);
   if (own[3] === 1) return own;
-  const below = parent.element ? parent.background : style.colorScheme === "dark" ? [18, 18, 18] : [255, 255, 255];
+  const below = parent.element ? parent.background : canvasColourOf(style);
   return below && own[3] ? blend(own, below) : below;
 }
 
