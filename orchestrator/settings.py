@@ -1,6 +1,7 @@
 """The operator's settings, from `CORDON_*` variables and flags. A job file never changes them."""
 
 import ipaddress
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -68,7 +69,7 @@ class Settings(BaseSettings):
     @field_validator("ca_file")
     @classmethod
     def _is_a_file(cls, path: Path | None) -> Path | None:
-        if path and not path.is_file():
+        if path and not os.path.isfile(path):  # noqa: PTH113, as `is_file` raises where it may not look.
             raise ValueError(f"'{path}' is not a file. Name a PEM file of CA certificates.")
         return path
 

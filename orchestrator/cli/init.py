@@ -1,5 +1,6 @@
 """`cordon init`: a first job file for a site."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,8 +40,8 @@ def init(
     """
     from orchestrator.setup.scouting import Draft
 
-    if output.exists() or not output.absolute().parent.is_dir():
-        problem = "is already there" if output.exists() else "is in a folder that does not exist"
+    if (is_there := os.path.lexists(output)) or not os.path.isdir(output.parent):  # noqa: PTH112
+        problem = "is already there" if is_there else "is in a folder that does not exist"
         raise SetupError(f"{output} {problem}. Name another file with --output.")
     draft = Draft(url)
     _explore(draft, accept, settings_from(resolve, local))

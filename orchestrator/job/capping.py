@@ -1,6 +1,7 @@
 """Holds a job to a ceiling. What the job asks for beyond it is an error; a default beyond it is lowered."""
 
 import functools
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from ipaddress import ip_network
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from orchestrator.job.actions import LOOSE_TO_STRICT, ActionRule, Actions, rule_for
 from orchestrator.job.ceiling import PERMISSIONS, Cap, Ceiling
 from orchestrator.job.document import parse_document
-from orchestrator.job.node import JobError, Node, quote
+from orchestrator.job.node import MOST_PROBLEMS, JobError, Node, quote
 from orchestrator.job.plan import Plan
 from orchestrator.job.sites import SiteTemplate
 from proxy_addons.policy import Access, Policy, SitePattern
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from orchestrator.settings import Settings
 
 _ACCESS = list(Access)  # From least to most.
-_MOST_PROBLEMS = 20
 
 type Excess = tuple[str, str, Cap[Any]]  # Where the job asks, what is wrong with that, and the cap.
 
@@ -56,13 +56,16 @@ def check_folders(job: "Job", plan: Plan, ceilings: Iterable[Ceiling], settings:
         "uploads": [plan.uploads.folder] if plan.uploads else [],
         "output": [plan.output.csv, plan.output.jsonl] if plan.output else [],
     }
-    used = [(section, path.resolve()) for section, paths in named.items() for path in paths if path]
+    # Not `Path.resolve`, which raises on a loop of links.
+    used = [
+        (section, Path(os.path.realpath(path))) for section, paths in named.items() for path in paths if path
+    ]
     _refuse(
         (job.places[section], f"{path} is outside the folders for {section}", cap)
         for ceiling in ceilings
         for section, path in used
         if (cap := ceiling.folders.get(section))
-        and not any(path.is_relative_to(folder.resolve()) for folder in cap.value)
+        and not any(path.is_relative_to(os.path.realpath(folder)) for folder in cap.value)
     )
     # With the vault and its key, or the record and its key, a job would be bound by nothing.
     home = settings.home.resolve()
@@ -78,7 +81,7 @@ def _refuse(excesses: Iterable[Excess]) -> None:
     problems = [f"{where}: {what} in the ceiling ({cap.where})." for where, what, cap in excesses]
     if problems:
         advice = "Narrow the job, or ask the operator to raise the ceiling."
-        raise JobError(*list(dict.fromkeys(problems))[:_MOST_PROBLEMS], advice)
+        raise JobError(*list(dict.fromkeys(problems))[:MOST_PROBLEMS], advice)
 
 
 def _of_sites(job: "Job", ceiling: Ceiling) -> Iterator[Excess]:
@@ -101,16 +104,16 @@ def _of_sites(job: "Job", ceiling: Ceiling) -> Iterator[Excess]:
         if not rules and most and most.value is not Access.WRITE:
             rules = Cap(frozenset(), most.where)  # Or `reads: [POST /*]` would undo `read`.
         if rules:
-            yield from _of_rules(job, site, rules)
+            yield from _of_rules(site, rules)
 
 
-def _of_rules(job: "Job", site: SiteTemplate, cap: Cap[frozenset[str]]) -> Iterator[Excess]:
+def _of_rules(site: SiteTemplate, cap: Cap[frozenset[str]]) -> Iterator[Excess]:
     for kind in PERMISSIONS:
         if kind not in cap.value and (site.rules.get(kind) or getattr(site.bare, kind)):
             what = (
                 f"`{kind}` lets requests to {site.bare.pattern} pass unreviewed, and is not among the `rules`"
             )
-            yield _place(job, site, kind), what, cap
+            yield site.places[kind], what, cap
 
 
 def _governing[T](pattern: SitePattern, entries: Mapping[SitePattern, T]) -> T | None:
@@ -132,15 +135,15 @@ def _of_addresses(job: "Job", ceiling: Ceiling, settings: "Settings") -> Iterato
         return
     policy = job.policy(settings)
     for site in job.sites:
-        for where, how, network in _private_reach(job, site, policy):
+        for where, how, network in _private_reach(site, policy):
             if not any(network.version == open_.version and network.subnet_of(open_) for open_ in cap.value):  # type: ignore[arg-type]
                 yield where, f"{how} is not within the `addresses`", cap
 
 
-def _private_reach(job: "Job", site: SiteTemplate, policy: Policy) -> Iterator[tuple[str, str, Network]]:
+def _private_reach(site: SiteTemplate, policy: Policy) -> Iterator[tuple[str, str, Network]]:
     """Each way in which a site leads off the public internet. Settings count: they may come with a job."""
     pattern = site.bare.pattern
-    yield from ((_place(job, site, "addresses"), str(network), network) for network in site.bare.addresses)
+    yield from ((site.places["addresses"], str(network), network) for network in site.bare.addresses)
     is_localhost = host_reach(pattern.host) is Reach.LOOPBACK and not parse_address(pattern.host)
     targets = {"127.0.0.1" if is_localhost else pattern.host: str(pattern)}
     within = [name for name in policy.resolve if pattern.covers(name.removeprefix("*."), pattern.port)]
@@ -166,7 +169,9 @@ def _of_actions(job: "Job", ceiling: Ceiling) -> Iterator[Excess]:
     if not (cap := ceiling.actions):
         return
     stated = [(job.places.get("actions", ""), job.actions)]
-    stated += [(_place(job, site, "actions"), site.actions) for site in job.sites if site.actions.listed]
+    stated += [
+        (site.places.get("actions", site.where), site.actions) for site in job.sites if site.actions.listed
+    ]
     for where, actions in stated:
         for category, rule in actions.listed.items():
             if _stricter(rule, most := cap.value[category]) != rule:
@@ -195,24 +200,14 @@ def _of_limits(job: "Job", ceiling: Ceiling) -> Iterator[Excess]:
     if job.downloads:
         asked["download_size"] = job.downloads.max_size, ("downloads", "max_size")
     for name, (value, keys) in asked.items():
-        if (cap := ceiling.limits.get(name)) and value > cap.value and (node := _node(job, *keys)):
+        if (cap := ceiling.limits.get(name)) and value > cap.value and (node := _as_written(job, *keys)):
             yield node.where, f"`{keys[1]}: {node.text()}` is above the limit", cap
 
 
-def _place(job: "Job", site: SiteTemplate, key: str) -> str:
-    entries = _root(job.source, job.path).mapping()["sites"].mapping()
-    names = (name for name in entries if SitePattern.parse(name) == site.bare.pattern)
-    node = _node(job, "sites", next(names, ""), key)
-    return node.where if node else site.where
-
-
-def _node(job: "Job", *keys: str) -> Node | None:
-    node = _root(job.source, job.path)
-    for key in keys:
-        if not node.is_mapping or key not in node.mapping():
-            return None
-        node = node.mapping()[key]
-    return node
+def _as_written(job: "Job", section: str, key: str) -> Node | None:
+    """None for a default. The file is parsed again, as only a job past its ceiling needs this."""
+    found = _root(job.source, job.path).mapping().get(section)
+    return found.mapping().get(key) if found else None
 
 
 @functools.lru_cache(maxsize=16)

@@ -146,15 +146,17 @@ class _Converter:
                 raise child.problem(f"{quote(key)} is given twice, first at {children[key].where}. Keep one.")
             children[key] = child
         if merge := children.pop("<<", None):
-            for inherited in merge.items(Node.mapping):
-                children = inherited | children
+            inherited = reversed(merge.items(Node.mapping))  # The first to name a key wins.
+            return {key: child for mapping in (*inherited, children) for key, child in mapping.items()}
         return children
 
     def _scalar(self, source: yaml.Node) -> str:
+        where = self._where(source.start_mark.line)
+        if "\0" in source.value:
+            raise JobError(f"{where}: \\0 is the character U+0000, which is not allowed. Use single quotes.")
         try:  # JSON, which is YAML too, spells an emoji as two `\u` escapes.
             return str(source.value).encode("utf-16", "surrogatepass").decode("utf-16")
         except UnicodeDecodeError:
-            where = self._where(source.start_mark.line)
             raise JobError(f"{where}: a \\u escape is half a character. Type the character itself.") from None
 
     def _comment_at(self, index: int) -> str:

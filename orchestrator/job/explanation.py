@@ -91,13 +91,8 @@ def _site_details(site: SiteTemplate, actions: Actions) -> Iterator[str]:
             yield f"{wording}: {', '.join(map(str, items))}"
     for kind, wording in _RULES.items():
         for rule in site.rules.get(kind, ()):
-            times = (
-                ""
-                if kind != "allow"
-                else ", once a run"
-                if rule.times == 1
-                else f", {rule.times} times a run"
-            )
+            often = "once" if rule.times == 1 else f"{rule.times} times"
+            times = f", {often} a run" if kind == "allow" else ""
             yield f"{wording}{times}: {rule.request}"
             yield from (f"  {line}" for line in _field_lines(rule))
     if site.actions != Actions():

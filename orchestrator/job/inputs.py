@@ -10,6 +10,8 @@ from orchestrator.job.node import JobError, Node, quote, read_each, suggest
 from orchestrator.job.template import parse_name
 from orchestrator.job.values import PARSERS, Value, as_text
 
+MAX_LENGTH = 100_000  # Characters
+
 
 @dataclass(frozen=True)
 class Input:
@@ -24,6 +26,8 @@ class Input:
             raise self.problem("is empty.")
         if not isinstance(given, str | int | float | Decimal | date):
             raise self.problem(f"must be one value, not a {type(given).__name__}.")
+        if len(text) > MAX_LENGTH:
+            raise self.problem(f"has over {MAX_LENGTH:,} characters. Shorten it, or upload it as a file.")
         if re.search("[\0\ud800-\udfff]", text):
             raise self.problem("is not UTF-8 text.")
         if self.type != "string" and isinstance(given, float | Decimal) and "." in text:

@@ -7,7 +7,8 @@ from typing import Any
 from orchestrator.job import sections
 from orchestrator.job.actions import read_actions
 from orchestrator.job.checks import read_verify
-from orchestrator.job.contract import Contract, read_contract
+from orchestrator.job.contract import Contract
+from orchestrator.job.contract_reader import read_contract
 from orchestrator.job.inputs import read_inputs
 from orchestrator.job.node import JobError, Node, Reader, quote
 from orchestrator.job.notify import read_notify
@@ -16,7 +17,7 @@ from orchestrator.job.schedule import read_schedule
 from orchestrator.job.sites import read_sites
 from orchestrator.job.step_reader import StepReader
 from orchestrator.job.steps import captured_names
-from orchestrator.job.template import RUN_DATE, RUN_ID, Scope, Template, UrlTemplate
+from orchestrator.job.template import RUN_ID, Scope, Template, UrlTemplate
 from proxy_addons.policy import Policy
 
 # The sections that others refer to, which are read first.
@@ -32,7 +33,7 @@ def read_job(root: Node) -> dict[str, Any]:
     present = root.mapping()
     declarations = replace(root, content={key: present[key] for key in present if key in _DECLARATIONS})
     declared = declarations.fields(**_DECLARATIONS)
-    scope = Scope(dict.fromkeys([*declared.get("inputs", ()), RUN_DATE, RUN_ID]))
+    scope = Scope.of_inputs(declared.get("inputs", ()))
     step_reader = StepReader(
         scope, declared.get("result", Contract()), declared.get("credentials", ()), present
     )

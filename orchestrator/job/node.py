@@ -8,7 +8,7 @@ from typing import Any
 from orchestrator.errors import SetupError
 from orchestrator.text import printable, shorten
 
-_MOST_PROBLEMS = 20
+MOST_PROBLEMS = 20
 
 type Reader[T] = Callable[[Node], T]
 
@@ -33,7 +33,7 @@ def read_each[S, T](sources: Iterable[S], read: Callable[[S], T]) -> tuple[T, ..
             results.append(read(source))
         except JobError as error:
             problems += error.problems
-            if len(problems) >= _MOST_PROBLEMS:
+            if len(problems) >= MOST_PROBLEMS:
                 break
     if problems:
         raise JobError(*problems)

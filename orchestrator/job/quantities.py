@@ -7,6 +7,7 @@ from functools import cache
 from orchestrator.job.node import quote, suggest
 from orchestrator.job.values import parse_integer
 
+MAX_DAYS = 3650
 MIN_VIEWPORT_SIDE = 100
 MAX_VIEWPORT_SIDE = 2000
 
@@ -24,6 +25,8 @@ def parse_duration(text: str) -> float:
     amounts = zip(found.groups("0"), _SECONDS.values(), strict=True) if found else ()
     if not (seconds := sum(float(amount) * unit for amount, unit in amounts)):
         raise ValueError(f"{quote(text)} is not a duration above zero. Write it like 90s, 2m, 1h30m or 7d.")
+    if seconds > MAX_DAYS * _SECONDS["d"]:
+        raise ValueError(f"{quote(text)} is too long. Give at most {MAX_DAYS}d.")
     return seconds
 
 

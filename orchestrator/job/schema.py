@@ -1,7 +1,6 @@
 """The job file's JSON Schema, for editors. The reader is the judge: this only knows keys and shapes."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from orchestrator.errors import Status
 from orchestrator.job.actions import CATEGORIES, LOOSE_TO_STRICT
@@ -10,10 +9,9 @@ from orchestrator.job.sections import DEFAULT_MODEL, Limits
 from orchestrator.job.step_reader import StepReader
 from orchestrator.job.target import KINDS
 from orchestrator.job.template import Scope
+from orchestrator.job.validation import Schema
 from orchestrator.job.values import PARSERS
 from proxy_addons.policy import Access
-
-type Schema = dict[str, Any]
 
 # An editor's YAML takes `50` for a number and `no` for a flag. Cordon keeps both as typed.
 _TEXT: Schema = {"type": ["string", "number", "boolean"]}
@@ -132,6 +130,5 @@ def _choice(words: Iterable[str]) -> Schema:
 
 
 def _ref(name: str) -> Schema:
-    return {
-        "allOf": [{"$ref": f"#/definitions/{name}"}]
-    }  # In this draft, a $ref hides what stands beside it.
+    # In this draft, a $ref hides what stands beside it.
+    return {"allOf": [{"$ref": f"#/definitions/{name}"}]}

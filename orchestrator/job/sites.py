@@ -11,7 +11,8 @@ from orchestrator.job.rules import RuleTemplate, read_literal, read_rule, refuse
 from orchestrator.job.template import Scope, Values
 from proxy_addons.policy import Access, PathPattern, PolicyError, Rule, Site, SitePattern
 
-_RULE_KEYS = ("block", "confirm", "reads", "sign_in", "allow")
+MAX_SITES = 1000
+RULE_KINDS = ("block", "confirm", "reads", "sign_in", "allow")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class SiteTemplate:
     rules: Mapping[str, tuple[RuleTemplate, ...]]
     actions: Actions
     where: str
+    places: Mapping[str, str]  # Of its keys.
 
     def build(self, values: Values) -> Site:
         """The site with each rule that `values` can fill."""
@@ -40,6 +42,8 @@ class SiteTemplate:
 
 def read_sites(node: Node, scope: Scope) -> tuple[SiteTemplate, ...]:
     shape = "a mapping from each site to its access, such as {example.com: read}"
+    if len(node.mapping(shape)) > MAX_SITES:
+        raise node.problem(f"`sites` has over {MAX_SITES:,} entries. Use a wildcard, or split the job.")
     sites = node.entries(lambda child: _read_site(child, scope), shape)
     first_names: dict[SitePattern, str] = {}
     for name, site in sites.items():
@@ -64,15 +68,16 @@ def _read_site(node: Node, scope: Scope) -> SiteTemplate:
             websockets=lambda child: child.items(_read_path),
             addresses=lambda child: child.items(lambda item: item.parse(parse_network)),
             actions=read_actions,
-            **dict.fromkeys(_RULE_KEYS, read_rules),
+            **dict.fromkeys(RULE_KINDS, read_rules),
         )
         if node.is_mapping
         else {"access": read_access(node)}
     )
-    rules = {key: found.pop(key) for key in _RULE_KEYS if key in found}
+    rules = {key: found.pop(key) for key in RULE_KINDS if key in found}
     actions = found.pop("actions", Actions())
+    places = {key: child.where for key, child in node.mapping().items()} if node.is_mapping else {}
     try:
-        site = SiteTemplate(Site(SitePattern.parse(node.key), **found), rules, actions, node.where)
+        site = SiteTemplate(Site(SitePattern.parse(node.key), **found), rules, actions, node.where, places)
         site.with_rules(RuleTemplate.outline)
     except PolicyError as error:
         raise node.problem(str(error)) from None

@@ -2,10 +2,10 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Self, cast
 from urllib.parse import quote as percent_encode
 
 from orchestrator.job.node import Node, quote, suggest
@@ -14,6 +14,7 @@ RUN_DATE = "run.date"
 RUN_ID = "run.id"
 NEXT_PAGE = "page.next"
 ROW = "row."  # Followed by the name of a column.
+MAX_PLACEHOLDERS = 1000  # In one text.
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
 _NAME = re.compile(r"[^\W\d][\w-]*")
@@ -131,8 +132,14 @@ class Scope:
     names: dict[str, None]  # An ordered set.
     has_row: bool = False  # Which columns it has is known only on the page.
 
+    @classmethod
+    def of_inputs(cls, inputs: Iterable[str]) -> Self:
+        return cls(dict.fromkeys([*inputs, RUN_DATE, RUN_ID]))
+
     def template[T: Template](self, node: Node, kind: Callable[[str], T]) -> T:
         template = kind(node.whole_text())
+        if len(template.names) > MAX_PLACEHOLDERS:
+            raise node.problem(f"`{node.key}` has over {MAX_PLACEHOLDERS:,} placeholders. Use fewer.")
         for name in template.names:
             if name not in self.names and not (name.startswith(ROW) and self.has_row):
                 raise node.problem(

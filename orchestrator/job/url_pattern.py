@@ -1,14 +1,13 @@
 """The pattern that `expect` and `verify` compare a page's URL with."""
 
-import glob
 import re
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 from orchestrator.job.node import Node, quote
 from orchestrator.job.template import EncodedTemplate, Scope
 from proxy_addons.policy import PolicyError, parse_url
+from proxy_addons.policy.paths import glob_matches
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,8 @@ class UrlPattern:
             subject += "?" + page.query.removeprefix("?")
         if "#" in wanted:
             subject += "#" + url.partition("#")[2]
-        pattern = "*".join(glob.escape(unquote(literal)) for literal in self.text.split("*"))
-        return any(fnmatchcase(unquote(text), pattern) for text in (subject, subject.removesuffix("/")))
+        literals = list(map(unquote, self.text.split("*")))
+        return any(glob_matches(literals, unquote(text)) for text in (subject, subject.removesuffix("/")))
 
 
 def read_url_pattern(node: Node, scope: Scope) -> UrlPattern:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from orchestrator.job.sites import RULE_KINDS
 from proxy_addons.policy import Rule, Site
 
-RULE_KINDS = ("block", "confirm", "reads", "sign_in", "allow")
 _LISTS = ("paths", "addresses", "graphql", "websockets")
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from orchestrator.job.document import parse_document, read_file
 from orchestrator.job.node import JobError
 from orchestrator.job.step_reader import StepReader
 from orchestrator.job.steps import Step
-from orchestrator.job.template import RUN_DATE, RUN_ID, Scope, names_in
+from orchestrator.job.template import Scope, names_in
 from orchestrator.routine.trail import CannotLearn
 from orchestrator.routine.writer import step_lines
 
@@ -47,7 +48,7 @@ def fingerprint(job: Job) -> str:
 def load_routine(job: Job) -> tuple[Step, ...]:
     """No steps if the job has no routine. Raises `Outdated`, or `JobError` for a faulty file."""
     path = routine_path(job)
-    return parse_routine(read_file(path), path.name, job) if path.exists() else ()
+    return parse_routine(read_file(path), path.name, job) if os.path.lexists(path) else ()
 
 
 def parse_routine(text: str, file: str, job: Job) -> tuple[Step, ...]:
@@ -64,8 +65,9 @@ def parse_routine(text: str, file: str, job: Job) -> tuple[Step, ...]:
             f"{job.path.name} has changed since {file} was learned. Run `cordon learn` again or, if the "
             f"steps still fit, put `job: {fingerprint(job)}` at {found['job'].where}."
         )
-    scope = Scope(dict.fromkeys([*job.inputs, RUN_DATE, RUN_ID]))
-    return StepReader(scope, job.result, job.credentials, job.places).read(found["steps"])
+    return StepReader(Scope.of_inputs(job.inputs), job.result, job.credentials, job.places).read(
+        found["steps"]
+    )
 
 
 def routine_text(job: Job, learned: Sequence[Step]) -> str:

@@ -121,7 +121,7 @@ def _split(trail: Trail, start: int, grid: Grid) -> tuple[list[_Page], list[Step
         index
         for some in row_starts(moves)
         for index in some
-        if (s := moves[index].spot) and s.grid and s.grid.columns == grid.columns
+        if (spot := moves[index].spot) and spot.grid and spot.grid.columns == grid.columns
     }
     pages = [_Page(moves[start].page, same_table(moves[start].page, grid) or grid)]
     tables: dict[Step, None] = {}
@@ -135,15 +135,17 @@ def _split(trail: Trail, start: int, grid: Grid) -> tuple[list[_Page], list[Step
         elif turns_page(move, after, grid):
             page.way_on = move
             pages.append(_Page(after, same_table(after, grid) or grid))
-        elif not (
-            move.is_idle and same_table(after, grid) and not same_table(move.page, grid)
-        ):  # `each` goes back.
+        elif not _only_goes_back(move, after, grid):  # Which `each` does by itself.
             (page.turns[-1] if page.turns else rest).append(move)
         if rest and (page.way_on or page.turns):
             raise CannotLearn("Claude did not do the same on each page of the list")
     if len(turns := [turn for page in pages for turn in page.turns]) > 1 and pages[-1].turns:
         rest, turns[-1][len(turns[0]) :] = turns[-1][len(turns[0]) :], []
     return pages, list(tables), rest
+
+
+def _only_goes_back(move: Move, after: Survey, grid: Grid) -> bool:
+    return move.is_idle and bool(same_table(after, grid)) and not same_table(move.page, grid)
 
 
 def _loop(pages: Sequence[_Page], tables: Sequence[Step], trail: Trail, wording: Wording) -> list[Step]:

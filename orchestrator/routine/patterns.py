@@ -31,11 +31,8 @@ def patterns_for(
     """One for each place at which `text` shows `value`."""
     if kind == "string":
         wanted = as_text(value)
-        spans = (
-            [found.span() for found in occurrences(wanted, text) if found[0] == wanted]
-            if wanted in text
-            else []
-        )
+        candidates = occurrences(wanted, text) if wanted in text else []
+        spans = [found.span() for found in candidates if found[0] == wanted]
     else:
         spans = []
         for start, end in spans_of(kind, text):
@@ -47,26 +44,19 @@ def patterns_for(
 def pattern_around(text: str, start: int, end: int, kind: str, inputs: Mapping[str, str]) -> RegexTemplate:
     if (start, end) == (0, len(text)):
         return WHOLE_TEXT
-    has_space = bool(re.search(r"\s", text[start:end]))
-    if kind in {"integer", "number"}:
-        group = (
-            r"([-\d., ]+)"
-            if has_space
-            else r"([-\d.,]+)"
-            if re.fullmatch(r"[-\d.,]+", text[start:end])
-            else r"(\S+)"
-        )
-    else:
-        group = "(.+)" if has_space else r"(\S+)"
     before, after = text[:start].rpartition("\n")[2], text[end:].partition("\n")[0]
-    # "1 day" and "2 days" are one unit.
-    ending = (
-        re.sub(r"(?<=[a-z]{3})s?$", "s?", _literal(after, inputs), count=1)
-        if kind == "integer"
-        else _literal(after, inputs)
-    )
+    group, ending = _group_for(text[start:end], kind), _literal(after, inputs)
+    if kind == "integer":  # "1 day" and "2 days" are one unit.
+        ending = re.sub(r"(?<=[a-z]{3})s?$", "s?", ending, count=1)
     lines = "(?m)" if "\n" in text else ""
     return RegexTemplate(f"{lines}^{_literal(before, inputs)}{group}{ending}$")
+
+
+def _group_for(shown: str, kind: str) -> str:
+    is_number = kind in {"integer", "number"}
+    if re.search(r"\s", shown):
+        return r"([-\d., ]+)" if is_number else "(.+)"
+    return r"([-\d.,]+)" if is_number and re.fullmatch(r"[-\d.,]+", shown) else r"(\S+)"
 
 
 def _literal(text: str, inputs: Mapping[str, str]) -> str:

@@ -14,6 +14,7 @@ from orchestrator.browser.driver import Arrival, Driver
 from orchestrator.errors import ActionError
 from orchestrator.job import Target, steps
 from orchestrator.job.steps import Step
+from orchestrator.job.values import as_text
 from orchestrator.routine.guard import WriteGuard
 from orchestrator.routine.sends import pattern_of
 from orchestrator.routine.trail import LEARNED, Move, Spot, Trail
@@ -50,10 +51,8 @@ class Recorder(Driver):
             raise
         sent = [case for case in self._guard.caused[writes:] if was_accepted(case.write)]
         if len(self.downloads) > downloads and isinstance(step, steps.Click | steps.Goto):
-            if spot:
-                step = steps.Download(_SOMETHING, where=LEARNED)
-            else:
-                step, obstacle = steps.Download(_SOMETHING, where=LEARNED), "download a file by its address"
+            step = steps.Download(_SOMETHING, where=LEARNED)
+            obstacle = obstacle if spot else "download a file by its address"
         sends = tuple(dict.fromkeys(pattern_of(case.held, self.plan.values.values()) for case in sent))
         self.trail.moves.append(Move(replace(step, sends=sends), page, spot, obstacle=obstacle))
 
@@ -101,21 +100,12 @@ class Recorder(Driver):
         self, ref: str, value: forms.Value, *, secret: bool = False, tab: str | None = None
     ) -> str:
         spot, found = await self._inspect(ref)
-        text = (
-            str(value).lower()
-            if isinstance(value, bool)
-            else value
-            if isinstance(value, str)
-            else ", ".join(value)
-        )
-        is_toggle = found.get("kind") == "toggle" and text in {"true", "false"}
-        verb = (
-            steps.Check
-            if is_toggle
-            else steps.Select
-            if found.get("kind") in {"choice", "toggle"}
-            else steps.Fill
-        )
+        text = as_text(value) if isinstance(value, bool | str) else ", ".join(value)
+        verb: type[steps.Check | steps.Select | steps.Fill] = steps.Fill
+        if found.get("kind") == "toggle" and text in {"true", "false"}:
+            verb = steps.Check
+        elif found.get("kind") in {"choice", "toggle"}:
+            verb = steps.Select
         async with self.noting(verb(_SOMETHING, text, where=LEARNED), spot or Spot(), self._elsewhere(tab)):
             summary = await super().fill(ref, value, secret=secret, tab=tab)
         if found.get("kind") == "choice" and (label := (await self._described(ref)).get("value")):

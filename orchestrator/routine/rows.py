@@ -79,7 +79,8 @@ def find_again(before: Grid, index: int, now: Grid) -> int | None:
 def _key_column(grid: Grid) -> int | None:
     """The first column that tells all rows apart, unless it only counts them."""
     for index, cells in enumerate(zip(*grid.rows, strict=True)):
-        counts = all(map(str.isdecimal, cells)) and int(cells[-1]) - int(cells[0]) == len(cells) - 1
+        are_numbers = all(cell.isdecimal() and len(cell) < 20 for cell in cells)
+        counts = are_numbers and int(cells[-1]) - int(cells[0]) == len(cells) - 1
         if len(set(cells)) == len(cells) > 1 and all(cells) and not counts:
             return index
     return None

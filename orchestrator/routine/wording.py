@@ -21,10 +21,8 @@ def stems(text: str) -> set[str]:
 
 def is_distinctive(text: str) -> bool:
     """Whether it is too unusual to turn up twice by chance."""
-    return len(re.sub(r"[\W_]", "", text)) >= (3 if re.search(r"[^\W\d]", text) else 4) and text not in {
-        "true",
-        "false",
-    }
+    shortest = 3 if re.search(r"[^\W\d]", text) else 4
+    return len(re.sub(r"[\W_]", "", text)) >= shortest and text not in {"true", "false"}
 
 
 def whole_words(part: str) -> str:

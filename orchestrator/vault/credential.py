@@ -116,9 +116,10 @@ def _totp(secret: str) -> "TOTP":
                 totp = pyotp.parse_uri(re.sub(r"(?<=//totp/)[^?]*", "", secret))
             else:
                 totp = pyotp.TOTP(re.sub(r"[\s=-]", "", secret))
-        if isinstance(totp, pyotp.TOTP) and len(totp.byte_secret()) >= _SHORTEST_TOTP_SECRET and totp.now():
+        is_long_enough = len(totp.byte_secret()) >= _SHORTEST_TOTP_SECRET
+        if isinstance(totp, pyotp.TOTP) and is_long_enough and totp.interval > 0 and totp.now():
             return totp
-    except (ValueError, ZeroDivisionError):
+    except (ValueError, TypeError):
         pass  # The library's message may quote the secret.
     raise SetupError(
         "That is not a TOTP secret. Give the base32 key that the site shows beside its QR code "

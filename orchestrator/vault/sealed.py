@@ -82,7 +82,7 @@ class SealedFile:
                 raise SetupError(f"{source} is not the key of the vault {self.path}. {self._key_remedy()}")
             data = base64.b64decode(envelope["data"], validate=True)
             plaintext = AESGCM(key).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], _ASSOCIATED_DATA)
-        except (ValueError, KeyError, TypeError, InvalidTag):
+        except (ValueError, KeyError, TypeError, RecursionError, InvalidTag):
             raise SetupError(
                 f"The vault {self.path} is damaged, and was left as it is. "
                 "Restore it from a backup, or move it away and set the credentials again."

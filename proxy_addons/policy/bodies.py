@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NoReturn
 
 from proxy_addons.policy.errors import Opaque, Unreadable
-from proxy_addons.policy.fields import Field, fields_behind_semicolons, parse_form
+from proxy_addons.policy.fields import Field, check_names, fields_behind_semicolons, parse_form
 from proxy_addons.policy.json_fields import parse_json
 from proxy_addons.policy.media import MediaType
 from proxy_addons.policy.multipart import parse_multipart
@@ -55,6 +55,7 @@ def read_body(body: bytes, content_types: list[str], content_encodings: list[str
             raise Unreadable("it has more than one Content-Type")
         media = MediaType.parse("".join(content_types))
         content = _read_as(media, body)
+        check_names(content.fields)
         media.check_charset(content.fields)
     except Unreadable as error:
         problem = f"the body cannot be read as fields: {error}"

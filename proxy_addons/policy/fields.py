@@ -1,20 +1,24 @@
 """A request's fields, and the URL-encoded form that queries and most bodies use."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from urllib.parse import parse_qsl, quote_plus, unquote
 
 from proxy_addons.policy.errors import Unreadable
 
 MAX_FIELDS = 100_000
 MAX_NAME_LENGTH = 1000
+MAX_LENGTH_OF_ALL_NAMES = 5_000_000
 # Decoding takes memory for each escape.
 MAX_ESCAPES = 2_000_000
 
 # Browsers fill Windows-1252's five gaps from Latin-1, so that every byte has a character of its own.
 _WINDOWS_1252 = {byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0xA0)}
 _NESTING = re.compile(r"[.\[]")
+_AFTER_KEYS = re.compile(r"\A([^\[]*+(?:\[[^\]]*+\])++).*", re.DOTALL)
+_BETWEEN_KEYS = re.compile(r"(?<=\])[^\[]+")
 _PARENTS_READ = 16
 
 
@@ -53,6 +57,12 @@ def check_name_length(length: int) -> None:
         raise Unreadable(f"a field's name is longer than {MAX_NAME_LENGTH:,} characters")
 
 
+def check_names(fields: Iterable[Field]) -> None:
+    """Each name is compared with each rule, in several spellings."""
+    if sum(len(field.name) for field in fields) > MAX_LENGTH_OF_ALL_NAMES:
+        raise Unreadable(f"its fields' names have more than {MAX_LENGTH_OF_ALL_NAMES:,} characters in all")
+
+
 def parse_form(form: bytes) -> tuple[Field, ...]:
     check_field_count(form.count(b"&") + 1)
     if form.count(b"%") > MAX_ESCAPES:
@@ -78,19 +88,41 @@ def replace_in_form(form: bytes, index: int, value: str) -> bytes:
 
 def loose_name(name: str) -> str:
     """One spelling for the names that some server takes for the same: `a.b`, `A b`, `a_b` and `a[b]`."""
-    return "_".join(_name_parts(name))
+    return "_".join(_parts(_tidied(name)))
 
 
 def loose_readings(field: Field) -> Iterator[tuple[str, str]]:
     """The loose names and values that `field` may stand for. To PHP, `do[revert]=x` can be `do=revert`."""
-    parts = _name_parts(field.name)
-    yield "_".join(parts), field.value
-    for depth in range(1, len(parts))[:_PARENTS_READ]:
-        parent = "_".join(parts[:depth])
-        yield parent, field.value
-        yield parent, parts[depth]
+    for parts in map(_parts, _spellings(field.name)):
+        yield "_".join(parts), field.value
+        for depth in range(1, len(parts))[:_PARENTS_READ]:
+            parent = "_".join(parts[:depth])
+            yield parent, field.value
+            yield parent, parts[depth]
 
 
-def _name_parts(name: str) -> list[str]:
-    name = unquote(name).partition("\0")[0].strip().casefold()
+def loose_family(name: str) -> tuple[set[str], set[str]]:
+    """The loose names that a field may have, and those of the fields that hold it: `a` holds `a[b]`."""
+    spellings = _spellings(name)
+    holders = (
+        text[: bracket.start()]
+        for text in spellings
+        for bracket in islice(re.finditer(r"\[", text), _PARENTS_READ)
+    )
+    return {"_".join(_parts(text)) for text in spellings}, {"_".join(_parts(text)) for text in holders}
+
+
+def _spellings(name: str) -> set[str]:
+    """Servers drop text around brackets. `a[b]x[c]` is `a[b]` to PHP, and `[a]x[b]` is `a[b]` to qs."""
+    name = _tidied(name)
+    if "[" not in name:
+        return {name}
+    return {name, _AFTER_KEYS.sub(r"\1", name), _BETWEEN_KEYS.sub("", name).lstrip("[]")}
+
+
+def _tidied(name: str) -> str:
+    return unquote(name).partition("\0")[0].strip().casefold()
+
+
+def _parts(name: str) -> list[str]:
     return _NESTING.split(name.replace("]", "").replace("\\", "").replace(" ", "_"))

@@ -1,6 +1,7 @@
 """A multipart body as fields. Only the shape that browsers send is read: parsers differ on the rest."""
 
 import hashlib
+import logging
 import re
 from dataclasses import dataclass, field, replace
 
@@ -10,6 +11,7 @@ from proxy_addons.policy.media import MediaType
 
 _DISPOSITION = re.compile(rb'form-data; name="([^"\\]*)"(?:; filename="([^"]*)(?<!\\)")?')
 _HEADERS = ([b"content-disposition"], [b"content-disposition", b"content-type"])
+_UNHEARD = logging.Logger("multipart", logging.CRITICAL)  # Or a page could write to the terminal.
 _MALFORMED = "its multipart framing is malformed"
 
 
@@ -67,7 +69,7 @@ def _scan(body: bytes, boundary: bytes) -> list[_Part]:
         parts[-1].end += end - start
 
     try:
-        MultipartParser(
+        parser = MultipartParser(
             boundary,
             {
                 "on_part_begin": lambda: parts.append(_Part()),
@@ -75,7 +77,9 @@ def _scan(body: bytes, boundary: bytes) -> list[_Part]:
                 "on_header_value": on_header_value,
                 "on_part_data": on_part_data,
             },
-        ).write(body)
+        )
+        parser.logger = _UNHEARD
+        parser.write(body)
     except FormParserError:
         raise Unreadable(_MALFORMED) from None
     return parts

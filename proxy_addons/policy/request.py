@@ -23,6 +23,7 @@ _OVERRIDE_HEADERS = {
 _OVERRIDE_FIELDS = frozenset({"_method", "_httpmethod", "$httpmethod", *_OVERRIDE_HEADERS})
 # A URL parser would tidy the path, but the server gets it as it is.
 _TARGET = re.compile(r"[^:]*:[/\\]*[^/\\?#]*(?P<path>[^?]*)\??(?P<query>.*)", re.DOTALL)
+_METHODS_TOLD_APART = 16  # In one override. The rest stay one value, which counts as every method.
 _PAGE_ACCEPT = "text/html,application/xhtml+xml"
 
 
@@ -108,7 +109,7 @@ class Request:
         return tuple(
             replace(field, value=method.strip().upper())
             for field in found
-            for method in field.value.split(",")
+            for method in field.value.split(",", _METHODS_TOLD_APART)
             if method.strip()
         )
 

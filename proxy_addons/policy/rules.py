@@ -13,7 +13,7 @@ from typing import Final, Self
 from urllib.parse import quote, unquote_plus
 
 from proxy_addons.policy.errors import PolicyError, quoted
-from proxy_addons.policy.fields import Field, loose_name, loose_readings
+from proxy_addons.policy.fields import Field, loose_family, loose_name, loose_readings
 from proxy_addons.policy.matchers import Matcher
 from proxy_addons.policy.paths import PathPattern, glob_matches
 from proxy_addons.policy.request import READ_METHODS, Request
@@ -118,8 +118,8 @@ class Rule:
         if not any(glob_matches(pattern.split("*"), field.name) for pattern in self.ignore):
             return "is neither in `fields` nor in `ignore`"
         # A wildcard must not let `Quantity` or `quantity[]` overrule the `quantity` that was checked.
-        name, parent = _loose_name_and_parent(field.name)
-        if any(name in listed or parent == listed[0] for listed in self._loose_names):
+        (names, holders), (listed, holders_of_listed) = loose_family(field.name), self._family
+        if names & listed or holders & listed or names & holders_of_listed:
             return "could be taken for a listed field"
         return None
 
@@ -129,7 +129,9 @@ class Rule:
             return True
         if request.is_plain_read and self.method not in READ_METHODS:
             return False
-        return request.is_ambiguous or any(override.value in caught for override in request.overrides)
+        return request.is_ambiguous or any(
+            one.value in caught or "," in one.value for one in request.overrides
+        )
 
     def _pins(self, name: str) -> bool:
         return any(matcher.one_of for matcher in self._matchers.get(name, ()))
@@ -146,12 +148,11 @@ class Rule:
         return matchers
 
     @cached_property
-    def _loose_names(self) -> list[tuple[str, str]]:
-        return list(map(_loose_name_and_parent, self._matchers))
-
-
-def _loose_name_and_parent(name: str) -> tuple[str, str]:
-    return loose_name(name), loose_name(name.partition("[")[0])
+    def _family(self) -> tuple[set[str], set[str]]:
+        families = list(map(loose_family, self._matchers))
+        return {name for names, _ in families for name in names}, {
+            name for _, holders in families for name in holders
+        }
 
 
 def _might_hold(fields: tuple[Field, ...], name: str, matcher: Matcher) -> bool:

@@ -71,6 +71,18 @@ def test_a_wildcard_does_not_ignore_a_listed_fields_twin(twin):
     assert not loose.permits(as_form("/", [*sent, (twin, "9")]))
 
 
+@pytest.mark.parametrize(
+    "twin", ["order[qty]x", "order[qty]]", "order[qty][]", "order[qty]x[a]", "[order][qty]"]
+)
+def test_what_stands_around_brackets_hides_no_field(twin):
+    """PHP takes the first four for `order[qty]`, or for something in its place."""
+    sent = [("order[qty]", "5"), ("order[note]", "9")]
+    loose, nine = rule("POST /", {"order[qty]": "5"}, ignore=["*"]), rule("POST /", {"order[qty]": "9"})
+    assert loose.permits(as_form("/", sent)) and not nine.catches(as_form("/", sent[1:]))
+    assert not loose.permits(as_form("/", [*sent, (twin, "9")]))
+    assert nine.catches(as_form("/", [(twin, "9")]))
+
+
 @pytest.mark.parametrize("fields", [None, ANY_FIELDS])
 @pytest.mark.parametrize(
     ("request_", "expected"),
@@ -138,6 +150,7 @@ def test_a_rule_can_name_an_override():
         ("DELETE /x", get("/x", ("X-Method-Override", "DELETE")), True),
         ("DELETE /x", post("/x", "a", FORM, ("Content-Encoding", "br")), True),
         ("DELETE /x", get("/x", method="delete"), True),
+        ("DELETE /x", post("/x", f"_method={'GET,' * 99}DELETE"), True),
         ("DELETE /x", post("/x", "a=1"), False),
         ("POST /x", post("/x", "_method=GET"), True),
         ("POST /x", get("/x"), False),

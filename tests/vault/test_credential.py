@@ -47,6 +47,10 @@ def test_origin(url, origin):
         ({"totp_secret": "hunter-22" * 3 + "!"}, "not a TOTP secret"),
         ({"totp_secret": f"otpauth://hotp/a?secret={TOTP}&counter=1"}, "not a TOTP secret"),
         ({"totp_secret": f"otpauth://totp/a?secret={TOTP}&period=0"}, "not a TOTP secret"),
+        (
+            {"totp_secret": f"otpauth://totp/a?secret={TOTP}&encoder=steam&algorithm=SHA1"},
+            "not a TOTP secret",
+        ),
         ({"client_certificate": "hunter-22"}, "one PEM file"),
     ],
 )

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from orchestrator.fleet.rows.table import (
+    EMPTY,
     HEADER_WITHIN,
     Cell,
     Line,
@@ -18,11 +19,14 @@ from orchestrator.fleet.rows.table import (
 )
 from orchestrator.job.node import JobError
 
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
+
+_GUARDED = re.compile(r'="([^"]*)"')  # How exports keep a spreadsheet off leading zeros.
+_ROUNDED = re.compile(r"[0-9][.,][0-9]{1,5}E\+[0-9]{2}")
 
 
 def read_delimited(text: str, names: Collection[str], file: str) -> Iterator[Row]:
-    headers = {delimiter: likeliest_header(_top(text, delimiter), names) for delimiter in _DELIMITERS}
+    headers = {delimiter: likeliest_header(_top(text, delimiter), names) for delimiter in DELIMITERS}
     delimiter = max(headers, key=lambda one: (names_in(headers[one], names), len(headers[one].cells)))
     header = headers[delimiter]
     lines = _lines(text, delimiter, file, strict_after=header.number)
@@ -70,9 +74,10 @@ def _lines(text: str, delimiter: str, file: str, *, strict_after: int | None) ->
 
 
 def _cell(text: str) -> Cell:
-    text = text.strip()
-    if guarded := re.fullmatch(r'="([^"]*)"', text):  # How exports keep a spreadsheet off leading zeros.
+    if not (text := text.strip()):
+        return EMPTY
+    if guarded := _GUARDED.fullmatch(text):
         return Cell(guarded[1])
-    if re.fullmatch(r"[0-9][.,][0-9]{1,5}E\+[0-9]{2}", text):
+    if _ROUNDED.fullmatch(text):
         return Cell(text, flaw="looks like a long number that a spreadsheet has rounded. Format it as text.")
     return Cell(text)

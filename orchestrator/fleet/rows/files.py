@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
-from orchestrator.fleet.rows.delimited import read_delimited
+from orchestrator.fleet.rows.delimited import DELIMITERS, read_delimited
 from orchestrator.fleet.rows.json_lines import read_json_lines
-from orchestrator.fleet.rows.table import Row
+from orchestrator.fleet.rows.table import Row, check_cell_count
 from orchestrator.job.node import JobError
 from orchestrator.text import byte_size
 
@@ -47,9 +47,12 @@ def _rows(content: bytes, path: Path, names: Collection[str]) -> Iterator[Row]:
 
 def _decoded(content: bytes, path: Path) -> str:
     try:
-        return content.decode("utf-8-sig")
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise JobError(
             f'{path.name}:{line}: this is not UTF-8 text. Save the file as "CSV UTF-8" or as xlsx.'
         ) from None
+    # Before parsing, which takes memory for each. So a delimiter inside a value counts too.
+    check_cell_count(text.count("\n") + max(map(text.count, DELIMITERS)), path.name)
+    return text

@@ -1,12 +1,15 @@
 """Rows from JSON Lines: one object a line."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from decimal import Decimal
 
 from orchestrator.fleet.rows.table import Cell, Row, name_columns
 from orchestrator.job.node import JobError
 from orchestrator.text import cell_text
+
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class _Number(str):
@@ -32,6 +35,8 @@ def _pairs(line: str, where: str) -> tuple[tuple[str, object], ...]:
         raise JobError(f"{where}: this is not JSON ({cause}). Write one object on each line.") from None
     if not isinstance(found, tuple):
         raise JobError(f'{where}: this is not an object. Write one on each line, like {{"part": "X-42"}}.')
+    if _HALF_A_CHARACTER.search(cell_text(found)):
+        raise JobError(f"{where}: a \\u escape is half a character. Type the character itself.")
     return found
 
 

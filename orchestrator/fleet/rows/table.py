@@ -8,6 +8,7 @@ from decimal import Decimal
 from orchestrator.job.node import JobError, quote
 
 HEADER_WITHIN = 100  # Lines
+MAX_CELLS = 2_000_000  # Empty ones count, and so does an empty line.
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +16,9 @@ class Cell:
     text: str
     number: Decimal | None = None  # If the file holds a number here, and not the spelling of one.
     flaw: str | None = None  # Why the text may not be what its author sees or typed.
+
+
+EMPTY = Cell("")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +33,14 @@ class Row:
     cells: dict[str, Cell]  # By the name of the input, or else by the heading as typed.
 
 
+def check_cell_count(count: int, file: str) -> None:
+    if count > MAX_CELLS:
+        raise JobError(
+            f"{file} has over {MAX_CELLS:,} cells, counting empty ones. "
+            "Remove the rows and columns that are not needed, or split it into several batches."
+        )
+
+
 def fold(heading: str) -> str:
     """`Part No.`, `part-no` and `PartNo` are all one name."""
     return re.sub(r"[\W_]+", "", heading.casefold())
@@ -39,13 +51,15 @@ def likeliest_header(lines: Iterable[Line], names: Collection[str]) -> Line:
 
 
 def names_in(line: Line, names: Collection[str]) -> int:
-    return len({fold(cell.text) for cell in line.cells} & set(map(fold, names)))
+    return len({fold(cell.text) for cell in line.cells if cell.text} & set(map(fold, names)))
 
 
 def rows_under(header: Line, lines: Iterable[Line], names: Collection[str], file: str) -> Iterator[Row]:
     headings = name_columns([cell.text for cell in header.cells], names, f"{file}:{header.number}")
     typed = [cell.text for cell in header.cells]
+    count = 0
     for line in lines:
+        check_cell_count(count := count + max(len(line.cells), len(headings) if line.cells else 1), file)
         texts = [cell.text for cell in line.cells]
         # The header comes again where two files were joined.
         if line.number <= header.number or not any(texts) or texts == typed:
@@ -56,7 +70,7 @@ def rows_under(header: Line, lines: Iterable[Line], names: Collection[str], file
                 f"{where}: {quote(stray)} stands beyond the last heading. Give its column a heading or, "
                 "if a comma or semicolon has split a value in two, put that value in double quotes."
             )
-        cells = [*line.cells, *[Cell("")] * (len(headings) - len(line.cells))]
+        cells = [*line.cells, *[EMPTY] * (len(headings) - len(line.cells))]
         yield Row(where, {name: cell for name, cell in zip(headings, cells, strict=False) if name})
 
 

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import openpyxl
 
 from orchestrator.fleet.rows.table import (
+    EMPTY,
     HEADER_WITHIN,
     Cell,
     Line,
@@ -25,13 +26,13 @@ from orchestrator.job.values import as_text
 from orchestrator.text import byte_size
 
 MAX_UNPACKED = 300_000_000
+MAX_ELEMENTS = 3_000_000  # A cell takes two to four.
 _DIGITS_KEPT = 15  # By every spreadsheet
 
 
 def read_workbook(source: BinaryIO, names: Collection[str], file: str) -> Iterator[Row]:
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(source).infolist()) > MAX_UNPACKED:
-            raise JobError(f"{file} unpacks to over {byte_size(MAX_UNPACKED)}. Save its rows as CSV.")
+        _check_size(zipfile.ZipFile(source), file)
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which hold no value.
             book = openpyxl.load_workbook(source, read_only=True, data_only=True)
             sheet, header = _only_sheet(book, names, file)
@@ -42,6 +43,18 @@ def read_workbook(source: BinaryIO, names: Collection[str], file: str) -> Iterat
         raise JobError(
             f"{file} can't be read as a workbook ({error}). Save it again as xlsx, with no password."
         ) from None
+
+
+def _check_size(archive: zipfile.ZipFile, file: str) -> None:
+    """openpyxl takes memory for each element, of styles as well as of cells."""
+    if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
+        raise JobError(f"{file} unpacks to over {byte_size(MAX_UNPACKED)}. Save its rows as CSV.")
+    elements = 0
+    for part in archive.infolist():
+        with archive.open(part) as content:
+            while chunk := content.read(2**20):
+                if (elements := elements + chunk.count(b"<") - chunk.count(b"</")) > MAX_ELEMENTS:
+                    raise JobError(f"{file} has over {MAX_ELEMENTS:,} XML elements. Save its rows as CSV.")
 
 
 def _only_sheet(book: openpyxl.Workbook, names: Collection[str], file: str) -> tuple[Any, Line]:
@@ -58,13 +71,11 @@ def _only_sheet(book: openpyxl.Workbook, names: Collection[str], file: str) -> t
 def _lines(sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # Some programs state too small a size, which would lose rows.
     for number, cells in enumerate(sheet.iter_rows(), start=1):
-        yield Line(number, [_cell(cell.value, cell.number_format) for cell in cells])
+        yield Line(number, [EMPTY if c.value is None else _cell(c.value, c.number_format) for c in cells])
 
 
 def _cell(value: object, number_format: str) -> Cell:
     match value:
-        case None:
-            return Cell("")
         case bool():
             return Cell(as_text(value))
         case int() | float():

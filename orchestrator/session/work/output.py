@@ -1,13 +1,10 @@
 """Appends a run's result to the job's `output`: under a lock, whole or not at all, and no row twice."""
 
-import csv
 import fcntl
 import io
-import json
 import os
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -16,14 +13,9 @@ from typing import Any
 from orchestrator.errors import SetupError
 from orchestrator.job import Plan
 from orchestrator.job.contract import WHOLE, Contract
-from orchestrator.job.node import quote
-from orchestrator.session.work.respelling import meanings
-from orchestrator.text import cell_text, spreadsheet_cell
+from orchestrator.session.work.additions import Row, csv_addition, jsonl_addition
 
-type Row = dict[str, Any]
 type Addition = Callable[[Path, str, Sequence[Row]], str]  # What a file with this text still lacks.
-
-csv.field_size_limit(2**31 - 1)  # A page's text can be longer than the default of 131,072.
 
 
 def check_output(plan: Plan) -> None:
@@ -53,10 +45,10 @@ def _files(plan: Plan) -> list[tuple[Path, Addition]]:
     if plan.output is None:
         return []
     # A field that one result lacks still has its column, which the next result may need.
-    csv_addition = partial(_csv_addition, list(_example_row(plan)))
+    for_csv = partial(csv_addition, list(_example_row(plan)))
     both: list[tuple[Path | None, Addition]] = [
-        (plan.output.csv, csv_addition),
-        (plan.output.jsonl, _jsonl_addition),
+        (plan.output.csv, for_csv),
+        (plan.output.jsonl, jsonl_addition),
     ]
     return [(path, addition) for path, addition in both if path]
 
@@ -107,94 +99,3 @@ def _locked(path: Path) -> Iterator[tuple[io.FileIO, str]]:
         raise SetupError(
             f"{path} is not UTF-8 text. Save it as UTF-8, or name another file in `output`."
         ) from None
-
-
-def _csv_addition(columns: Sequence[str], path: Path, text: str, rows: Sequence[Row]) -> str:
-    names = list(dict.fromkeys(name for row in (columns, *rows) for name in row))
-    delimiter, header, present = _read_csv(path, text, names) if text.strip() else (",", names, [])
-    old = [dict(zip(header, cells, strict=False)) for cells in present]
-    meanings = {name: _meanings(path, name, rows, [cells.get(name, "") for cells in old]) for name in names}
-
-    def identity(cells: Mapping[str, str]) -> Hashable:
-        return tuple(meanings[name][cells.get(name, "")] for name in names)
-
-    ours = [{name: spreadsheet_cell(row.get(name)) for name in names} for row in rows]
-    new = _not_yet_there(ours, list(map(identity, old)), identity)
-    ending = "\r\n" if "\r\n" in text or not text.strip() else "\n"
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, delimiter=delimiter)
-    for line in [[spreadsheet_cell(name) for name in header]] * (not text.strip()) + [
-        [row.get(name, "") for name in header] for row in new
-    ]:
-        # The writer quotes only the line breaks that its own ending has, so it keeps the default of both.
-        writer.writerow(line)
-        buffer.seek(buffer.tell() - 2)
-        buffer.write(ending)
-        buffer.truncate()
-    return _after(text, buffer.getvalue(), ending)
-
-
-def _read_csv(path: Path, text: str, names: Sequence[str]) -> tuple[str, list[str], list[list[str]]]:
-    """The delimiter with which the first row names every column, that row in our spelling, and the rest."""
-    ours = {name.strip().casefold(): name for name in names}
-    lacking: list[list[str]] = []
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
-        rows = (row for row in reader if any(map(str.strip, row)))
-        header: list[str] = []
-        with suppress(csv.Error):
-            header = [
-                ours.get(cell.strip().removeprefix("'").strip().casefold(), cell) for cell in next(rows, [])
-            ]
-        lacking.append([name for name in names if header.count(name) != 1])
-        if not lacking[-1]:
-            try:
-                return delimiter, header, list(rows)
-            except csv.Error as error:
-                raise SetupError(
-                    f"{path}:{reader.line_num}: this is not CSV ({error}). Mend its quotes."
-                ) from None
-    fewest = min(lacking, key=len)
-    raise SetupError(
-        f"{path}: its first row must name each column once, and does not name "
-        f"{', '.join(map(quote, fewest))}. Change that row, or name another file in `output`."
-    )
-
-
-def _meanings(path: Path, name: str, rows: Sequence[Row], old: Sequence[str]) -> dict[str, Hashable]:
-    try:
-        return meanings([row.get(name) for row in rows], old)
-    except ValueError as error:
-        raise SetupError(f"{path}: column {quote(name)}: {error} Save its dates as YYYY-MM-DD.") from None
-
-
-def _jsonl_addition(path: Path, text: str, rows: Sequence[Row]) -> str:
-    def identity(row: object) -> Hashable:
-        return json.dumps(row, sort_keys=True, default=str)
-
-    present = []
-    for number, line in enumerate(text.split("\n"), start=1):
-        try:
-            present += [identity(json.loads(line))] if line.strip() else []
-        except (ValueError, RecursionError):
-            raise SetupError(
-                f"{path}:{number}: this line is not JSON. Mend it, or change `output`."
-            ) from None
-    return _after(
-        text, "".join(f"{cell_text(row)}\n" for row in _not_yet_there(rows, present, identity)), "\n"
-    )
-
-
-def _not_yet_there[R](
-    rows: Sequence[R], present: Sequence[Hashable], identity: Callable[[R], Hashable]
-) -> list[R]:
-    """Rows that are alike within one result are all kept."""
-    left, new = Counter(present), []
-    for row in rows:
-        left[key := identity(row)] -= 1
-        new += [row] if left[key] < 0 else []
-    return new
-
-
-def _after(text: str, addition: str, ending: str) -> str:
-    return ending + addition if addition and text and not text.endswith(("\n", "\r")) else addition
