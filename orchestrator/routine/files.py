@@ -10,7 +10,7 @@ from pathlib import Path
 
 from orchestrator.job import Job
 from orchestrator.job.document import parse_document, read_file
-from orchestrator.job.node import JobError
+from orchestrator.job.node import JobError, quote
 from orchestrator.job.step_reader import StepReader
 from orchestrator.job.steps import Step
 from orchestrator.job.template import Scope, names_in
@@ -53,13 +53,12 @@ def load_routine(job: Job) -> tuple[Step, ...]:
 
 def parse_routine(text: str, file: str, job: Job) -> tuple[Step, ...]:
     root = parse_document(text, file, "a routine is a mapping of `format`, `job` and `steps`")
-    found = root.fields(
-        "format", "job", "steps", **dict.fromkeys(("format", "job", "steps"), lambda node: node)
-    )
-    if found["format"].text() != FORMAT:
-        raise found["format"].problem(
-            f"this Cordon reads routines of format {FORMAT}. Run `cordon learn` again."
+    if (stated := root.mapping().get("format")) and stated.text() != FORMAT:  # It may have other keys too.
+        raise stated.problem(
+            f"this Cordon reads routines of format {FORMAT}, not {quote(stated.text())}. Upgrade Cordon."
         )
+    keys = ("format", "job", "steps")
+    found = root.fields(*keys, **dict.fromkeys(keys, lambda node: node))
     if found["job"].text().strip().lower() != fingerprint(job):
         raise Outdated(
             f"{job.path.name} has changed since {file} was learned. Run `cordon learn` again or, if the "

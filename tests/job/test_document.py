@@ -90,8 +90,11 @@ def test_a_file_that_cannot_be_read(tmp_path, make, words):
         Job.load(tmp_path / "job.yaml")
 
 
-KEYS = st.text(max_size=8).filter(lambda key: key != "<<")
-TREES = st.recursive(st.text(), lambda tree: st.lists(tree) | st.dictionaries(KEYS, tree), max_leaves=10)
+CHARACTERS = st.characters(codec="utf-8", min_codepoint=1)
+KEYS = st.text(CHARACTERS, max_size=8).filter(lambda key: key != "<<")
+TREES = st.recursive(
+    st.text(CHARACTERS), lambda tree: st.lists(tree) | st.dictionaries(KEYS, tree), max_leaves=10
+)
 
 
 @given(st.dictionaries(KEYS, TREES, max_size=4))

@@ -191,7 +191,7 @@ def test_what_a_job_permits_may_change(job):
     ("old", "new", "words"),
     [
         ("steps:", "sites: {other.test: write}\nsteps:", "job.steps.yaml:3: unknown key 'sites'"),
-        ("format: 1", "format: 2", "routines of format 1"),
+        ("format: 1", "new: key\nformat: 2", "format 1, not '2'. Upgrade Cordon"),
         ("{click: {button: Order}", "{download: {button: Order}", "the job has no `downloads`"),
         ("{click: {button: Order}, sends: POST /orders}", "sign_in: admin", "not in the job's `credentials`"),
     ],

@@ -60,6 +60,18 @@ async def test_totp(portal, store, run_steps, page):
     assert list(map(str, portal.writes)) == ["POST /login", "POST /code"]
 
 
+async def test_parallel_runs_get_past_a_site_that_takes_each_code_once(portal, store, run_steps):
+    quick, used = pyotp.TOTP(TOTP.secret, interval=3), []
+    store(totp_secret=quick.provisioning_uri("buyer"))
+
+    def takes(code):
+        used.append(code)
+        return used.count(code) == 1 and quick.verify(code, valid_window=5)
+
+    portal.ask_for_code(ONE_BOX, takes)
+    assert [outcome.reason for outcome in await asyncio.gather(run_steps(), run_steps())] == [None, None]
+
+
 async def test_a_code_from_a_command_that_is_given_none_of_our_keys(portal, store, run_steps, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "abc")
     portal.ask_for_code(ONE_BOX, "042817".__eq__)

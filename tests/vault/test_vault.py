@@ -8,6 +8,8 @@ from dataclasses import replace
 
 import pyotp
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from orchestrator.errors import ActionError, SetupError
 from orchestrator.settings import load_settings
@@ -218,3 +220,16 @@ def test_no_two_runs_get_the_same_one_time_code(settings, monkeypatch):
 
     monkeypatch.setattr(time, "time", lambda: 6029.0)  # This code is about to end.
     assert Vault(settings).claim_code(both[0]) == (totp.generate_otp(201), 1)
+
+
+@given(st.integers(0, 400), st.binary(max_size=3) | st.just(b"[" * 100_000))
+def test_a_changed_vault_gives_what_it_held_or_a_clear_error(tmp_path_factory, at, new):
+    settings = load_settings(home=tmp_path_factory.getbasetemp() / "changed-vault", vault_key="0" * 64)
+    (path := settings.home / "vault.json").unlink(missing_ok=True)
+    Vault(settings).set(stored := Credential(name="a", url="a.test", password="x"))
+    sealed = path.read_bytes()
+    path.write_bytes(sealed[:at] + new + sealed[at + 1 :])
+    try:
+        assert Vault(settings).list() == [stored]
+    except SetupError as error:
+        assert str(path) in str(error)

@@ -17,14 +17,10 @@ _OUR_SETTINGS = ("CORDON_", "ANTHROPIC_")  # They hold keys.
 
 
 async def one_time_code(
-    credential: Credential,
-    approver: Approver | None,
-    oversight: Oversight,
-    wait: float,
-    vault: Vault | None = None,
+    credential: Credential, approver: Approver | None, oversight: Oversight, wait: float, vault: Vault
 ) -> str:
-    if totp := credential.totp:
-        code, delay = await asyncio.to_thread(vault.claim_code, credential) if vault else (totp.now(), 0)
+    if credential.totp_secret:
+        code, delay = await asyncio.to_thread(vault.claim_code, credential)
         with oversight.clock.paused():
             await asyncio.sleep(delay)
         return code
