@@ -1,19 +1,8 @@
 """Cordon and its peers, side by side. `docs/benchmarks.md` has the method.
 
-A benchmark is a module with `async def run(bench: Bench) -> list[Table]`, named in `NAMES`.
+A benchmark is a module with `async def run(bench: Bench) -> list[Table]`, named here.
 """
 
-NAMES = (
-    "startup",
-    "commands",
-    "mcp",
-    "actions",
-    "reading",
-    "writes",
-    "batch",
-    "faults",
-    "soak",
-    "replay",
-    "audit",
-    "console",
-)
+QUICK = ("startup", "commands", "mcp", "actions", "reading", "writes", "replay", "audit", "console")
+LONG = ("batch", "faults", "soak")
+NAMES = QUICK + LONG

@@ -43,7 +43,8 @@ async def run(bench: Bench) -> list[Table]:
     expected = await asyncio.to_thread(_fill, year, RUNS)
     await asyncio.to_thread(_fill, tenth, RUNS // 10)
 
-    samples, peaks = Samples(bench.rounds), {}
+    samples = Samples(bench.rounds)
+    peaks: dict[object, float] = {}
     hosts = {"portal3.example.com": expected["portal3"], "cdn.example.com": expected["cdn"]}
     for host in samples.turns(list(hosts)):
         with samples.timing(host):

@@ -92,7 +92,8 @@ async def _time_clicks(
     samples: Samples, console: Console, plain: Session, attended: Session
 ) -> dict[str, int]:
     """Returns how many frames the browser made during each viewer's clicks."""
-    frames, made = dict.fromkeys(VIEWERS, 0), []
+    frames = dict.fromkeys(VIEWERS, 0)
+    made: list[None] = []
     for session in (plain, attended):
         session.driver.stage.tabs.active.session.on("Page.screencastFrame", lambda _: made.append(None))
     for viewer in samples.turns(VIEWERS):

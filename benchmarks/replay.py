@@ -67,8 +67,9 @@ def _lesson(model: Any) -> Generator[Any, Any]:
 
 
 async def _learn(bench: Bench, portal: DemoPortal) -> Job:
-    account = {"username": portal.username, "password": portal.password}
-    Vault(bench.settings).set(Credential(name="supplier", url=portal.login_url, **account))
+    Vault(bench.settings).set(
+        Credential(name="supplier", url=portal.login_url, username=portal.username, password=portal.password)
+    )
     path = bench.job_file(
         task="Find the lead time of {{ part }}, and order {{ quantity }} to Warehouse 2.",
         sites={portal.origin: {"access": "write", "allow": [{"request": "POST /orders", "fields": "any"}]}},

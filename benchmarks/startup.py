@@ -68,7 +68,8 @@ async def _first_page(bench: Bench, sites: dict[str, Website]) -> tuple[Table, d
 
 async def _first_read(bench: Bench, site: Website) -> Samples:
     samples = Samples(bench.rounds)
-    for kind in samples.turns([*CONTENDERS, CordonOnSpare]):
+    kinds: list[type[Contender]] = [*CONTENDERS, CordonOnSpare]
+    for kind in samples.turns(kinds):
         async with _prepared(kind, bench, site) as contender:
             start = milliseconds()
             async with contender:

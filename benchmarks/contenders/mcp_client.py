@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import IO, Any
+from typing import Any, TextIO
 
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
@@ -11,7 +11,7 @@ from benchmarks.bench import check
 
 
 @asynccontextmanager
-async def connected(server: StdioServerParameters, log: IO[str]) -> AsyncIterator[ClientSession]:
+async def connected(server: StdioServerParameters, log: TextIO) -> AsyncIterator[ClientSession]:
     """Starts the server, and lists its tools, as a client does before its model's first call."""
     async with stdio_client(server, log) as streams, ClientSession(*streams) as client:
         await client.initialize()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.losses import Element, lost_controls, lost_rows
+from benchmarks.losses import Element, floor, lost_controls, lost_rows
 
 ROWS = [("P-1", "Bolt", "7"), ("P-2", "Bolt", "7"), ("P-3", "Nut", "70")]
 
@@ -32,3 +32,8 @@ def test_each_control_needs_a_ref_of_its_own():
     assert lost_controls([field, button], shown) == []
     assert lost_controls([field, field, button], shown) == [field]
     assert lost_controls([button], shown[2:]) == [button]
+
+
+def test_the_floor_counts_each_control_and_cell_once():
+    shown = [Element("link", "P-1", "ref_1"), Element("checkbox", "", "ref_2"), Element("table", "", "ref_3")]
+    assert floor(ROWS[:1], shown, "") == len('link "P-1" [ref_1] checkbox [ref_2] Bolt 7')
