@@ -26,7 +26,7 @@ from orchestrator.store.job_files import find_job_file
 
 RUNS_PER_CORE = 2  # A run spends about half its time waiting, for a site or for the model.
 MEMORY_PER_RUN = 750_000_000
-_MOST_THREADS = 1000
+_THREADS_PER_RUN = 4
 
 _log = logging.getLogger("cordon")
 
@@ -75,7 +75,9 @@ class Worker:
         self._do_standing = do_standing
         # asyncio's own pool has six threads on two cores. Calls that wait for the database would fill it,
         # and no container could be removed meanwhile.
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
+        asyncio.get_running_loop().set_default_executor(
+            ThreadPoolExecutor(_THREADS_PER_RUN * (self.parallel + 1))
+        )
         await asyncio.to_thread(lambda: self._ensure_image(progress))
         async with contextlib.AsyncExitStack() as stack:
             self._spares.prepare(browser)

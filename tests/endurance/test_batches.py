@@ -37,8 +37,8 @@ def test_a_row_whose_end_the_queue_could_not_record_is_reported_and_not_repeated
             queue.execute(statement)
 
     shop.hooks["R-1", Moment.DURING] = lambda: on_the_queue(
-        "CREATE TRIGGER no_room BEFORE UPDATE ON workflow_status WHEN NEW.status = 'SUCCESS' "
-        "BEGIN SELECT RAISE(FAIL, 'no room'); END"
+        "CREATE TRIGGER no_room BEFORE UPDATE ON workflow_status "
+        "WHEN NEW.status IN ('SUCCESS', 'ERROR') BEGIN SELECT RAISE(FAIL, 'no room'); END"
     )
     batch = machine.start(*BATCH)
     batch.says("no room")
