@@ -1,0 +1,18 @@
+{
+ "name": "daily",
+ "sites": {
+  "http://portal.test:43211": "read"
+ },
+ "steps": [
+  {
+   "goto": "/"
+  }
+ ],
+ "schedule": {
+  "cron": "30 6 * * *",
+  "timezone": "Europe/Berlin"
+ },
+ "browser": {
+  "viewport": "480x320"
+ }
+}
