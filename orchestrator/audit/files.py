@@ -22,6 +22,11 @@ def replace_file(path: Path, content: bytes) -> None:
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)  # Or a power cut could take back a new key, and keep what it signed.
+    finally:
+        os.close(folder)
 
 
 def overwrite(path: Path, content: bytes) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path, PurePath
 from typing import Self
 
@@ -19,8 +19,6 @@ from orchestrator.text import count_of
 from proxy_addons.policy import PolicyError, parse_url
 
 _MOST_NAMED = 10
-_AGO = re.compile(r"([0-9]{1,5}) ?([mhdw])")
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _TIME_OF_LINE = re.compile(rb'\{"time":"([^"]+)"')
 
 
@@ -126,32 +124,6 @@ class Query:
 def left_out(damage: list[str]) -> str:
     runs = count_of(len(damage), "run")
     return "\n".join([*damage[:_MOST_NAMED], f"Left out {runs}. `cordon audit verify` tells more."])
-
-
-def parse_period(text: str, now: datetime) -> tuple[datetime, datetime]:
-    """Where a month, a day, a moment or an age begins and ends. Raises `ValueError`."""
-    text = text.strip().upper()
-    try:
-        if ago := _AGO.fullmatch(text.lower()):
-            moment = now - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
-            return moment, moment
-        if month := re.fullmatch(r"([0-9]{4})-([0-9]{1,2})", text):
-            start = datetime(int(month[1]), int(month[2]), 1, tzinfo=UTC)
-            return start, (start + timedelta(days=31)).replace(day=1)
-        moment = datetime.fromisoformat(text)
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-        return moment, moment + timedelta(days=len(text) <= len("2027-01-31"))
-    except (ValueError, OverflowError):
-        raise ValueError(
-            "is not a time. Write it like 2027-01, 2027-01-31, 2027-01-31T14:00 or 7d."
-        ) from None
-
-
-def parse_month(text: str, now: datetime) -> tuple[datetime, datetime]:
-    named = {"this": now, "last": now.replace(day=1) - timedelta(days=1)}.get(text.strip().lower())
-    if not named and not re.fullmatch(r"[0-9]{4}-(0?[1-9]|1[0-2])", text.strip()):
-        raise ValueError("is not a month. Write it like 2027-01, or `last` or `this`.")
-    return parse_period(f"{named:%Y-%m}" if named else text, now)
 
 
 def _decisions_of(exchange: Exchange) -> tuple[str | None, ...]:

@@ -122,14 +122,11 @@ class Verifier:
         yield from (f"the seal {anchor} is not in {SEALS_FILE}" for anchor in sorted(anchors))
 
     def _note(self, offset: int, line: bytes) -> Entry | None:
-        entry = self._entry(line)
+        entry = seals.verified(self._key, line)
         if not entry or entry["kind"] == Kind.HEAD:
             return None
         self._offsets[entry["run_id"]][Kind(entry["kind"])] = offset
         return entry
-
-    def _entry(self, line: bytes) -> Entry | None:
-        return seals.verified(self._key, line)
 
     def _run(self, run_id: str) -> Finding:
         with suppress(FileNotFoundError):
@@ -167,11 +164,11 @@ class Verifier:
         if (line := read_small(folder / SEAL_FILE)) is None:
             return _unsealed(folder, folder.name)
         trim = read_small(folder / TRIM_FILE) or b""
-        is_trimmed = seals.subject_of(trim) == (Kind.TRIMMED, seals.subject_of(line)[1]) and self._entry(trim)
-        return self._sealed(folder, line, is_trimmed=bool(is_trimmed))
+        is_its_trim = seals.subject_of(trim) == (Kind.TRIMMED, seals.subject_of(line)[1])
+        return self._sealed(folder, line, is_trimmed=is_its_trim and bool(seals.verified(self._key, trim)))
 
     def _sealed(self, folder: Path, line: bytes, *, is_trimmed: bool = False) -> Finding:
-        seal = self._entry(line)
+        seal = seals.verified(self._key, line)
         if not seal or seal["kind"] != Kind.SEALED:
             return Finding(folder.name, State.ALTERED, f"{SEAL_FILE} was changed, or another key signed it")
         try:
@@ -186,7 +183,7 @@ class Verifier:
         return next(seals.read_lines(self._archive.home, offset, self._caught_up))[1]
 
     def _date_of(self, offset: int) -> str:
-        entry = self._entry(self._line_at(offset))
+        entry = seals.verified(self._key, self._line_at(offset))
         return str(entry["time"])[:10] if entry else ""
 
 

@@ -204,7 +204,8 @@ def _query(
     approver: str | None,
     **times: str | None,
 ) -> "Query":
-    from orchestrator.audit.query import Host, Query, parse_month, parse_period
+    from orchestrator.audit.periods import parse_month, parse_period
+    from orchestrator.audit.query import Host, Query
 
     def parsed[T](flag: str, text: str, parse: Callable[[str], T]) -> T:
         try:

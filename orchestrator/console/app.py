@@ -1,7 +1,6 @@
 """The application: its routes, and its answers to what goes wrong."""
 
 from http import HTTPStatus
-from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -9,6 +8,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from orchestrator.audit.log import product_version
 from orchestrator.console import api, monitoring, pages, stream
 from orchestrator.console.access import Guard, Refused, is_page
 from orchestrator.console.backend import Backend
@@ -20,7 +20,7 @@ from orchestrator.session.person.helm import NotYours
 def make_app(backend: Backend) -> Guard:
     app = FastAPI(
         title="Cordon",
-        version=version("cordon-browser"),
+        version=product_version(),
         description='Every error is `{"detail": "its cause and remedy"}`.',
         openapi_url="/api/openapi.json",
         docs_url=None,  # These two load their scripts from a CDN.

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from orchestrator.audit.exchanges import Exchange
-from orchestrator.audit.query import Host, Query, parse_period
+from orchestrator.audit.periods import parse_period
+from orchestrator.audit.query import Host, Query
 from orchestrator.console.access import Refused
 from orchestrator.console.runs import Runs
 from orchestrator.errors import SetupError

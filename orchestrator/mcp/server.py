@@ -2,13 +2,13 @@
 
 import asyncio
 import itertools
-from importlib.metadata import version
 from typing import Any
 
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
+from orchestrator.audit.log import product_version
 from orchestrator.job import Plan
 from orchestrator.mcp.run import ClientRun
 from orchestrator.mcp.tools import offered_tools
@@ -42,7 +42,7 @@ def make_server(plan: Plan, run: ClientRun) -> Server[Any]:
 
     return Server(
         "cordon",
-        version=version("cordon-browser"),
+        version=product_version(),
         instructions=run.wording.instructions(),
         on_list_tools=list_tools,
         on_call_tool=call_tool,

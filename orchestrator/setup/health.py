@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 
 def examine(settings: Settings) -> Iterator[Finding]:
     yield _check("State", lambda: _state(settings))
-    yield _check("Vault", lambda: f"{len(Vault(settings).list())} credential(s)")
+    yield _check("Vault", lambda: count_of(len(Vault(settings).list()), "credential"))
     yield _ceilings(settings)
     if settings.proxy:
         yield Finding("ok", "Proxy", f"sites are reached through {settings.proxy}; it was not tried")
@@ -62,7 +62,8 @@ def _docker() -> str:
     api = engine.connect()
     with engine.explained("list containers"):
         version, reaped = api.version()["Version"], container.reap(api)
-    return f"engine {version}" + (f"; removed {reaped} container(s) that a crash had left" if reaped else "")
+    left = f"; removed {count_of(reaped, 'container')} that a crash had left" if reaped else ""
+    return f"engine {version}{left}"
 
 
 def _ceilings(settings: Settings) -> Finding:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from orchestrator.audit import AuditLog, Redactor, read_audit_log
-from orchestrator.audit.log import MAX_FIELD, MAX_TEXT
+from orchestrator.audit.fields import MAX_FIELD, MAX_TEXT
 from orchestrator.errors import RunEnded, SetupError, Status
 
 SECRET = "correct-horse-battery"

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator.audit import log
-from orchestrator.audit.query import Host, parse_month, parse_period
+from orchestrator.audit.periods import parse_month, parse_period
+from orchestrator.audit.query import Host
 from tests.support.records import FakeRun, archive_in, command
 
 NOW = datetime(2027, 1, 15, 12, tzinfo=UTC)

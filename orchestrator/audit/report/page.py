@@ -30,7 +30,7 @@ def render_report(
     archive: Archive, folders: list[Path], query: Query, key: Path | None, *, is_everything: bool
 ) -> str:
     if not folders:
-        raise SetupError(f"There are no runs in {archive.runs} to report on. Try: cordon demo")
+        raise SetupError(f"There are no runs in {archive.runs} to report on. Check CORDON_HOME.")
     verifier = Verifier(archive, read_public_key(key or archive.home / PUBLIC_KEY_FILE))
     chosen = set(query.runs(folders))
     # A run that was deleted is in no list of folders, so a period's report looks at the chain too.
