@@ -30,6 +30,7 @@ steps:
   - fill: {css: "#wiki__text"}
     with: "{{ text }}"
   - click: {button: Save}
+    sends: POST /doku.php?do=edit&do[save]=*
 
 result: {lead_time_days: integer}
 verify: [{text: "{{ text }}"}, {sent: POST /doku.php}]

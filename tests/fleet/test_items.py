@@ -98,7 +98,7 @@ def test_a_workbooks_values_as_text(inputs_of, cell, text):
 
 
 def test_json_lines_keep_numbers_as_typed(inputs_of):
-    lines = '{"requisition": 1.10, "Part No": true, "quantity": "7", "price": 1.234}\r\n\n'
+    lines = '{"requisition": 1.10, "Part No": true, "quantity": "7", "price": 1234e-3}\r\n\n'
     assert inputs_of(lines, "rows.jsonl") == [
         {"requisition": "1.10", "part_no": "true", "quantity": 7, "price": 1.234}
     ]
@@ -142,6 +142,19 @@ def test_what_is_unclear_is_refused_with_its_cause(inputs_of, name, content, mes
     with pytest.raises(SetupError) as caught:
         inputs_of(content, name)
     assert message in str(caught.value)
+
+
+def test_a_row_that_a_filter_hides_is_neither_run_nor_dropped_in_silence(inputs_of):
+    book = openpyxl.load_workbook(io.BytesIO(xlsx([HEADER.split(","), [], ["R", "X", 1, 1]])))
+
+    def read_without(number):
+        book.worksheets[-1].row_dimensions[number].hidden = True
+        book.save(file := io.BytesIO())
+        return inputs_of(file.getvalue(), "r.xlsx")
+
+    assert len(read_without(2)) == 1
+    with pytest.raises(SetupError, match=r"r\.xlsx:3: this row is hidden or filtered out"):
+        read_without(3)
 
 
 def test_several_problems_are_reported_at_once(inputs_of):

@@ -42,7 +42,8 @@ def _pairs(line: str, where: str) -> tuple[tuple[str, object], ...]:
 
 def _cell(value: object) -> Cell:
     if isinstance(value, _Number):
-        return Cell(str(value), None if "e" in value.lower() else Decimal(value))
+        is_vast = re.search("[eE][-+]?[0-9]{3}", value)  # Its digits would have to be written out.
+        return Cell(str(value), None if is_vast else Decimal(value))
     if isinstance(value, tuple | list | float):  # A float is NaN or Infinity.
         return Cell(cell_text(value), flaw="is not one value. Give text, a number, true or false.")
     return Cell(cell_text(value))

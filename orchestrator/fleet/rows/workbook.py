@@ -8,6 +8,7 @@ from datetime import datetime, time
 from decimal import Decimal
 from itertools import islice
 from typing import Any, BinaryIO
+from xml.etree.ElementTree import iterparse
 
 import openpyxl
 
@@ -36,7 +37,14 @@ def read_workbook(source: BinaryIO, names: Collection[str], file: str) -> Iterat
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which hold no value.
             book = openpyxl.load_workbook(source, read_only=True, data_only=True)
             sheet, header = _only_sheet(book, names, file)
-            yield from rows_under(header, _lines(sheet), names, file)
+            hidden = {f"{file}:{number}" for number in _hidden_rows(sheet)}
+            for row in rows_under(header, _lines(sheet), names, file):
+                if row.where in hidden:
+                    raise JobError(
+                        f"{row.where}: this row is hidden or filtered out, so it may not be meant to run. "
+                        "Show all rows, or copy the visible ones to a new workbook."
+                    )
+                yield row
     except JobError:
         raise
     except Exception as error:  # openpyxl passes on whatever a damaged part makes it run into.
@@ -66,6 +74,18 @@ def _only_sheet(book: openpyxl.Workbook, names: Collection[str], file: str) -> t
             "columns. Hide or remove all but one."
         )
     return max(headers.items(), key=lambda pair: names_in(pair[1], names))
+
+
+def _hidden_rows(sheet: Any) -> Iterator[int]:
+    """In its streaming mode, openpyxl does not pass this on."""
+    number = 0
+    with sheet._get_source() as source:
+        for _, element in iterparse(source):
+            if element.tag.endswith("}row"):
+                number = int(float(element.get("r", number + 1)))
+                if element.get("hidden") in {"1", "true"}:
+                    yield number
+            element.clear()
 
 
 def _lines(sheet: Any) -> Iterator[Line]:
