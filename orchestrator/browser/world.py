@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from orchestrator.browser.tab import Tab
 
 READER_FILES = (
-    "dom visibility names columns pictures tree refs lines text find locate pointer focus "
-    "choices forms watch report tables places by_hand calls"
+    "dom visibility roles names states columns pictures tree refs lines text find locate pointer focus "
+    "choices forms watch report tables paging places by_hand calls"
 )
 MAX_FRAME_DEPTH = 8
 _WORLD = "cordon"

@@ -43,7 +43,10 @@ const WORD = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|[\p{L}\p{M}\
 const tokensOf = memoized((text) => {
   const plain = text.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase();
   const tokens = /[^ -~]/.test(plain)
-    ? plain.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").match(WORD)
+    ? plain
+        .normalize("NFKD")
+        .replace(/[\u0300-\u036f]/g, "")
+        .match(WORD)
     : plain.match(/[a-z\d]+/g);
   const isPlural = (token) => token.length > 3 && token.endsWith("s") && !token.endsWith("ss");
   return (tokens ?? []).map((token) => (isPlural(token) ? token.slice(0, -1) : token));

@@ -77,7 +77,8 @@ function withoutRepeats(items, parent) {
   });
 }
 
-const NOT_OF_THE_BODY = "thead > *, tfoot > *, :not(:has(td, [role=cell], [role=gridcell], [role=rowheader]))";
+const NOT_OF_THE_BODY =
+  "thead > *, tfoot > *, :not(:has(td, [role=cell], [role=gridcell], [role=rowheader]))";
 const isBodyRow = ({ role, element }) =>
   (role === "row" || role === "skipped") && !element.matches(NOT_OF_THE_BODY);
 const isBlock = (item) => item.role === "row" || item.role === "iframe" || TABLE_ROLES.has(item.role);

@@ -1,4 +1,4 @@
-// Tables, ARIA grids and lists as rows of text, and the signs that they go on over more pages.
+// Tables, ARIA grids and lists as rows of text.
 
 const TABLES = "table, [role=table], [role=grid], [role=treegrid]";
 const TABLE_ROWS = "tr, [role=row]";
@@ -43,42 +43,77 @@ function layOut(rows) {
 const cellText = memoized((cell) => {
   if (!cell?.firstChild && !(cell && shadowOf(cell))) return "";
   if (!cell.firstElementChild) return tidy(drawnText(cell));
-  const fields = [...cell.querySelectorAll("input, select, textarea")].filter((field) => standIn(field) && roleOf(field) !== "button");
+  const fields = [...cell.querySelectorAll("input, select, textarea")].filter(
+    (field) => standIn(field) && roleOf(field) !== "button",
+  );
   const values = fields.filter((field) => !isNativeToggle(field)).map(shownValue);
   const text = tidy([...values, drawnText(cell)].join(" "));
   if (text) return text;
   if (fields.some(isNativeToggle)) return String(fields.find(isNativeToggle).checked);
-  const icons = [...cell.querySelectorAll("[alt], [aria-label], [title]")].filter((icon) => lookOf(icon).visible && !lookOf(icon).faded);
-  return [...new Set(icons.map((icon) => unseen(icon.getAttribute("alt") ?? icon.getAttribute("aria-label") ?? icon.title)))].filter(Boolean).join("\n");
+  const icons = [...cell.querySelectorAll("[alt], [aria-label], [title]")].filter(
+    (icon) => lookOf(icon).visible && !lookOf(icon).faded,
+  );
+  return [
+    ...new Set(
+      icons.map((icon) => unseen(icon.getAttribute("alt") ?? icon.getAttribute("aria-label") ?? icon.title)),
+    ),
+  ]
+    .filter(Boolean)
+    .join("\n");
 });
 
-const headerText = (cell) => (cell ? bare((tidy(drawnText(cell)) || authoredName(cell) || unseen(undrawnText(cell))).replace(/[▲▼△▽▴▾↑↓↕⇅]/g, "")) : "");
+const headerText = (cell) =>
+  cell
+    ? bare(
+        (tidy(drawnText(cell)) || authoredName(cell) || unseen(undrawnText(cell))).replace(
+          /[▲▼△▽▴▾↑↓↕⇅]/g,
+          "",
+        ),
+      )
+    : "";
 const isHeaderCell = (cell) => cell.matches("th:not([scope^=row]), [role=columnheader]");
-const isBanner = ({ cells }, width) => width > 1 && cells.length > 1 && cells.every((cell) => cell === cells[0]);
+const isBanner = ({ cells }, width) =>
+  width > 1 && cells.length > 1 && cells.every((cell) => cell === cells[0]);
 const isBold = (cell) => lookOf(cell.querySelector("b, strong") ?? cell).style?.fontWeight >= 600;
 
 function isHeaderRow({ row, cells }, isHeader = isHeaderCell) {
   const named = cells.filter((cell) => cell?.textContent.trim());
-  return parentOf(row).localName === "thead" || (named.length > 0 && cells.at(-1) && isHeader(cells.findLast(Boolean)) && named.every(isHeader));
+  return (
+    parentOf(row).localName === "thead" ||
+    (named.length > 0 && cells.at(-1) && isHeader(cells.findLast(Boolean)) && named.every(isHeader))
+  );
 }
 
 /** {columns, hasHeader, body: [{row, cells}], others}. Titles, group headings and footers are not in the body. */
 const gridOf = memoized((table) => {
   if (!table.matches(TABLES)) {
     const items = partsOf(table, LIST_ITEMS);
-    return { columns: ["text"], hasHeader: false, body: items.map((row) => ({ row, cells: [row] })), others: 0 };
+    return {
+      columns: ["text"],
+      hasHeader: false,
+      body: items.map((row) => ({ row, cells: [row] })),
+      others: 0,
+    };
   }
   const all = layOut(partsOf(table, TABLE_ROWS));
   const width = all.reduce((most, { cells }) => Math.max(most, cells.length), 0);
-  const lines = all.filter((line) => line.cells.length && parentOf(line.row).localName !== "tfoot" && !isBanner(line, width));
+  const lines = all.filter(
+    (line) => line.cells.length && parentOf(line.row).localName !== "tfoot" && !isBanner(line, width),
+  );
   let height = lines.findIndex((line) => !isHeaderRow(line));
   if (height < 0) height = lines.length;
   // Old pages have no <th>, and set their headers in bold.
-  if (!height && lines.length > 1 && isHeaderRow(lines[0], isBold) && !isHeaderRow(lines[1], isBold)) height = 1;
+  if (!height && lines.length > 1 && isHeaderRow(lines[0], isBold) && !isHeaderRow(lines[1], isBold))
+    height = 1;
   const header = lines.slice(0, height);
-  const nameOf = (column) => [...new Set(header.map(({ cells }) => headerText(cells[column])))].filter(Boolean).join(" ");
+  const nameOf = (column) =>
+    [...new Set(header.map(({ cells }) => headerText(cells[column])))].filter(Boolean).join(" ");
   const columns = Array.from({ length: width }, (_, column) => nameOf(column) || String(column + 1));
-  const repeatsHeader = (line) => isHeaderRow(line) && header.some(({ cells }) => cells.every((cell, column) => headerText(cell) === headerText(line.cells[column])));
+  const repeatsHeader = (line) =>
+    isHeaderRow(line) &&
+    header.some(({ cells }) =>
+      cells.every((cell, column) => headerText(cell) === headerText(line.cells[column])),
+    );
   const body = lines.slice(height).filter((line) => isShown(line.row) && !repeatsHeader(line));
   return { columns, hasHeader: height > 0, body, others: all.length - body.length };
 });
@@ -87,7 +122,10 @@ const gridOf = memoized((table) => {
 function rowsOf(table, withRefs) {
   const { columns, hasHeader, body, others } = gridOf(table);
   return {
-    ref: refOf(table), name: groupName(table), columns, hasHeader,
+    ref: refOf(table),
+    name: groupName(table),
+    columns,
+    hasHeader,
     rows: body.map(({ cells }) => columns.map((_, column) => cellText(cells[column])).join("\t")),
     refs: withRefs ? body.map(({ row }) => refOf(row)) : [],
     undrawn: Math.max(ariaNumber(table, "rowcount") - body.length - others, 0),
@@ -97,19 +135,30 @@ function rowsOf(table, withRefs) {
 /** Each table, with its names, best first: its own, the heading before it, its columns'. */
 function namedTables() {
   let heading = "";
-  return selectAll(`${TABLES}, h1, h2, h3, h4, h5, h6, [role=heading]`).filter(isShown).flatMap((element) => {
-    if (element.matches(TABLES)) return [[element, [[bare(groupName(element))], [heading], gridOf(element).hasHeader ? gridOf(element).columns : []]]];
-    heading = bare(drawnText(element));
-    return [];
-  });
+  return selectAll(`${TABLES}, h1, h2, h3, h4, h5, h6, [role=heading]`)
+    .filter(isShown)
+    .flatMap((element) => {
+      if (element.matches(TABLES))
+        return [
+          [
+            element,
+            [[bare(groupName(element))], [heading], gridOf(element).hasHeader ? gridOf(element).columns : []],
+          ],
+        ];
+      heading = bare(drawnText(element));
+      return [];
+    });
 }
 
 /** {rank, tables, nearby}: the tables that `name` fits best, or with no name all of them. */
 function findTables({ title: name, withRefs }) {
   const named = namedTables();
-  const rankOf = (names) => (name === null ? 0 : names.findIndex((some) => closeness(some, bare(name), false) !== null));
+  const rankOf = (names) =>
+    name === null ? 0 : names.findIndex((some) => closeness(some, bare(name), false) !== null);
   const rank = Math.min(...named.map(([, names]) => rankOf(names)).filter((found) => found >= 0), 9);
-  const tables = named.filter(([, names]) => rankOf(names) === rank).map(([table]) => rowsOf(table, withRefs));
+  const tables = named
+    .filter(([, names]) => rankOf(names) === rank)
+    .map(([table]) => rowsOf(table, withRefs));
   return { rank, tables, nearby: named.map(([, names]) => names.flat().find(Boolean)).filter(Boolean) };
 }
 
@@ -118,7 +167,9 @@ const tableAround = (element) => closest(parentOf(element), (outer) => outer.mat
 
 /** What an action on a cell goes to: its one control if it has just one, else the cell. */
 function controlIn(cell) {
-  const controls = everyItem(itemsOf(cell)).filter((item) => isControl(item) && item.role !== "clickable").toArray();
+  const controls = everyItem(itemsOf(cell))
+    .filter((item) => isControl(item) && item.role !== "clickable")
+    .toArray();
   return controls.length === 1 ? controls[0].element : cell;
 }
 
@@ -132,37 +183,13 @@ function cellIn({ id, column, asControl }) {
 /** The rows, list items and cards that have `text` as one of their texts. */
 function rowsWith({ text }) {
   const says = (item) => closeness([bare(item.text ?? item.drawn ?? "")], bare(text), false) !== null;
-  return [...new Set(everyItem(pageItems()).filter(says).map(({ element }) => rowAround(element)))].filter(Boolean).map(refOf);
-}
-
-// --- Pages
-
-const NEXT_WORDS = /^(((go to |show )?next( page)?|older|weiter|nächste( seite)?|suivante?|siguiente|(load|show) more) ?[›»>→]*|[›»→])$/i;
-const PAGE_PARAMETER = /^_?(p|pg|page|page_?(no|num|number|index)|offset|start|skip)$/i;
-const PAGE_COUNTER = /(?:\b(?:page|seite|página|pagina) |\d ?(?:-|–|to|bis|à) ?)(\d[\d,.]*) (?:of|von|sur|de|van|di|\/) (\d[\d,.]*)/i;
-
-function leadsToLaterPage(link) {
-  const there = URL.parse(link.href);
-  if (!there || there.pathname !== location.pathname) return false;
-  const here = new URLSearchParams(location.search);
-  return [...there.searchParams].some(([name, value]) => PAGE_PARAMETER.test(name) && Number(value) > Number(here.get(name) ?? 1));
-}
-
-function leadsOn(control) {
-  const saysNext = control.matches("[rel~=next]") || [drawnText(control), control.getAttribute("aria-label"), control.title].some((name) => NEXT_WORDS.test(tidy(name ?? "")));
-  return (saysNext || leadsToLaterPage(control)) && isShown(control) && !isSwitchedOff(control);
-}
-
-/** {content, control, counter}: what tells this page of rows from the next, and what says that one follows. */
-function paging({ byTables = true } = {}) {
-  const tables = selectAll(TABLES).filter((table) => isShown(table) && !table.querySelector(TABLES));
-  const rest = document.body?.innerText ?? "";
-  const content = (byTables && tables.map((table) => table.innerText).join("\n")) || rest;
-  const outside = tables.reduce((text, table) => text.replace(table.innerText.trim(), ""), rest);
-  const [counter, shown, total] = tidy(outside).match(PAGE_COUNTER) ?? [];
-  const count = (digits) => Number(digits.replace(/\D/g, ""));
-  const control = selectAll("a[href], button, [role=button]").find((own) => !tables.includes(tableAround(own)) && leadsOn(own));
-  let digest = 0;
-  for (let index = 0; index < content.length; index++) digest = (Math.imul(digest, 31) + content.charCodeAt(index)) | 0;
-  return { content: `${content.length}:${digest}`, control: control ? `${roleOf(control)} ${quote(itemOf(control).name)}` : "", counter: counter && count(shown) < count(total) ? quote(counter) : "" };
+  return [
+    ...new Set(
+      everyItem(pageItems())
+        .filter(says)
+        .map(({ element }) => rowAround(element)),
+    ),
+  ]
+    .filter(Boolean)
+    .map(refOf);
 }

@@ -40,7 +40,7 @@ const canvasOf = memoized((document) => {
     view,
     reach: scrollableExtent(document.scrollingElement ?? document.documentElement, view, { direction }),
   };
-  return { inner: area, anchor: area, fixed: { view, reach: view }, box: view, faded: false, present: true };
+  return { inner: area, anchor: area, fixed: { view, reach: view }, box: view, faded: false };
 });
 
 function areaInside(element, style, box, around) {
