@@ -6,6 +6,7 @@ from datetime import datetime
 from http import HTTPStatus
 from typing import Any
 
+from orchestrator.audit.fields import CUT
 from orchestrator.audit.log import CALLS, Event
 from orchestrator.outcome import WriteState
 from orchestrator.text import cell_text, shorten
@@ -171,7 +172,7 @@ def _update(exchange: Exchange, kind: str, event: Event) -> None:
         exchange.response_size = event["size"]
     elif kind == "approval":
         exchange.approval, exchange.approver = event["decision"], event["approver"]
-        exchange.fields = event["fields"]
+        exchange.fields = [[CUT, CUT] if field in (CUT, [CUT]) else field for field in event["fields"]]
         exchange.rule, exchange.reason = event["rule"] or exchange.rule, event["reason"] or exchange.reason
     elif kind == "write":
         exchange.state, exchange.reason = event["state"], event.get("reason") or exchange.reason

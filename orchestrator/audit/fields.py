@@ -13,7 +13,7 @@ MAX_TEXT = 8_000  # characters in one value
 MAX_VALUES = 5_000  # values in one field, however nested
 MAX_FIELD = 200_000  # characters in one field
 MAX_DEPTH = 20
-_CUT = "[cut]"
+CUT = "[cut]"
 _LARGEST_INTEGER = 2**63
 
 # In a page's data these two name secrets. As an event's own fields they are a work item's key or a status.
@@ -54,15 +54,15 @@ class _Bounds:
         ):
             return value
         if depth == MAX_DEPTH:
-            return _CUT
+            return CUT
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             # What a class keeps out of its repr stays out of the record.
             value = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.repr}
         if isinstance(value, Mapping):
-            pairs = self._while_room(value.items(), then=(_CUT, _CUT))
+            pairs = self._while_room(value.items(), then=(CUT, CUT))
             return {self._text(_describe(name)): self.fit(item, depth + 1) for name, item in pairs}
         if isinstance(value, list | tuple | set | frozenset):
-            return [self.fit(item, depth + 1) for item in self._while_room(value, then=_CUT)]
+            return [self.fit(item, depth + 1) for item in self._while_room(value, then=CUT)]
         return self._text(_describe(value))
 
     def _while_room(self, items: Any, then: Any) -> Iterator[Any]:

@@ -11,6 +11,7 @@ from types import NoneType
 
 import orjson
 
+from orchestrator.audit.fields import CUT
 from orchestrator.audit.files import lines_of, open_plain
 from orchestrator.audit.log import AUDIT_FILE, AUDIT_FORMAT, Event
 from orchestrator.audit.schema import Schema, event_schema
@@ -111,7 +112,7 @@ def _misfit(event: Event) -> str | None:
         return field
     if not _is_time(event["time"]):
         return "time"
-    if kind == "approval" and not all(map(_is_pair_of_texts, event["fields"])):
+    if kind == "approval" and not all(map(_is_form_field, event["fields"])):
         return "fields"
     return None
 
@@ -123,5 +124,6 @@ def _is_time(text: str) -> bool:
         return False
 
 
-def _is_pair_of_texts(pair: object) -> bool:
-    return isinstance(pair, list) and list(map(type, pair)) == [str, str]
+def _is_form_field(field: object) -> bool:
+    """A name and a value, or the mark where the log's bounds cut the list."""
+    return field in (CUT, [CUT]) or (isinstance(field, list) and list(map(type, field)) == [str, str])

@@ -6,7 +6,7 @@ import shutil
 
 import orjson
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from orchestrator.audit import AUDIT_FILE, files, seals
@@ -16,7 +16,8 @@ from orchestrator.audit.schema import event_schema
 from orchestrator.console.story import story_of
 from tests.support.records import FakeRun, archive_in, blank_event, command
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 25))
+# Shrinking a failure would take minutes.
+fuzzing = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 25)), phases=[Phase.generate])
 KINDS = event_schema()["$defs"]
 FIELDS = [field for kind in [event_schema(), *KINDS.values()] for field in kind["properties"].items()]
 WORDS = [str(word) for _, field in FIELDS for word in field.get("enum", ())]
@@ -136,7 +137,7 @@ def test_sound_events_can_be_read_in_every_way(original, tmp_path_factory):
     assert (verify, set(others), story_of(folder).problem) == (1, {0}, None)
 
 
-@settings(max_examples=EXAMPLES)
+@fuzzing
 @given(forged_events())
 def test_a_forged_log(original, tmp_path_factory, events):
     home, folder = copy_of(original, tmp_path_factory)
@@ -144,7 +145,7 @@ def test_a_forged_log(original, tmp_path_factory, events):
     assert read_in_every_way(home, folder)[0] == 1
 
 
-@settings(max_examples=EXAMPLES)
+@fuzzing
 @given(st.data())
 def test_seals_that_a_forger_signed_with_a_key_of_their_own(original, tmp_path_factory, data):
     home, folder = copy_of(original, tmp_path_factory)
@@ -160,7 +161,7 @@ def test_seals_that_a_forger_signed_with_a_key_of_their_own(original, tmp_path_f
     command(home, "audit", "verify", shutil.copytree(folder, home.parent / "elsewhere"))
 
 
-@settings(max_examples=EXAMPLES)
+@fuzzing
 @given(st.sampled_from(["format", "chain", "offset", "unfinished", "output_size", "other"]), st.data())
 def test_a_forged_cursor(original, tmp_path_factory, name, data):
     folder = tmp_path_factory.mktemp("export")
@@ -192,6 +193,13 @@ def test_a_value_of_any_depth(original, tmp_path_factory, depth):
     log = folder / AUDIT_FILE
     log.write_bytes(log.read_bytes().replace(b'"HERE"', b"[" * depth + b"]" * depth))
     assert read_in_every_way(home, folder)[0] == 1
+
+
+@pytest.mark.parametrize("fields", [[("a", "x" * 7000)] * 40, [("a", "b")] * 3000])
+def test_a_form_that_outgrows_the_logs_bounds_is_no_damage(archive, fields):
+    FakeRun(archive).write("https://a.test/orders", fields)
+    done = command(archive.home, "audit", "show", "--json")
+    assert json.loads(done.stdout)["fields"][-1] == ["[cut]", "[cut]"]
 
 
 def test_a_line_without_end_is_damage(original, tmp_path_factory, monkeypatch):
