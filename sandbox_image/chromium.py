@@ -27,6 +27,7 @@ FLAGS = (
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",
     "--disable-renderer-backgrounding",
+    "--enable-features=NetworkServiceInProcess2",  # On Linux its own process has no sandbox either.
     # Each of these costs time or memory, for the sake of a person who is watching.
     "--disable-features=PaintHolding,RenderDocument,SpareRendererForSitePerProcess,DeferRendererTasksAfterInput",
 )

@@ -7,6 +7,11 @@ from sandbox_image import chromium
 
 def main() -> None:
     devtools = chromium.launch(sys.argv[1:])
-    from sandbox_image.relay import Relay  # Loaded while Chromium is already starting.
+    import signal  # Loaded while Chromium is already starting.
 
+    from sandbox_image.relay import Relay
+
+    # As process 1, it inherits every orphan, and gets no signal that it has not asked for.
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     Relay(devtools).run()

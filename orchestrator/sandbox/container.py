@@ -5,7 +5,7 @@ import functools
 import json
 import os
 import socket
-import time
+from datetime import datetime
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import docker
 import docker.errors
 
+from orchestrator.errors import SetupError
 from orchestrator.sandbox.programs import shared_programs
 
 OWNER_LABEL = "cordon.owner"
@@ -37,7 +38,7 @@ def create(api: docker.APIClient, image: str, run_id: str, flags: list[str], tim
         memswap_limit=MEMORY_LIMIT,
         pids_limit=MAX_PROCESSES,
         ulimits=[docker.types.Ulimit(name="core", soft=0, hard=0)],
-        init=True,
+        init=False,  # The relay does its work. An engine may be set to add one.
         auto_remove=True,
         log_config=docker.types.LogConfig(type="none"),  # The output is the wire.
     )
@@ -54,6 +55,13 @@ def create(api: docker.APIClient, image: str, run_id: str, flags: list[str], tim
         use_config_proxy=False,  # The Docker client's proxy settings may hold a password.
         host_config=hardening,
     )
+    # With no cgroup controller for a limit, the engine drops it and only warns.
+    if dropped := [warning for warning in created.get("Warnings") or () if "discarded" in warning]:
+        remove(api, created["Id"])
+        raise SetupError(
+            f"Docker can't limit the browser's memory or processes here: {dropped[0]} "
+            "Rootless Docker needs cgroup v2, with the memory and pids controllers delegated by systemd."
+        )
     return str(created["Id"])
 
 
@@ -75,19 +83,21 @@ def remove(api: docker.APIClient, container: str) -> None:
 def reap(api: docker.APIClient) -> int:
     """Remove the containers that no run will come back for, and return how many there were."""
     orphans = [
-        found for found in api.containers(all=True, filters={"label": OWNER_LABEL}) if _is_orphan(found)
+        found for found in api.containers(all=True, filters={"label": OWNER_LABEL}) if _is_orphan(api, found)
     ]
     for orphan in orphans:
         remove(api, orphan["Id"])
     return len(orphans)
 
 
-def _is_orphan(container: dict[str, Any]) -> bool:
+def _is_orphan(api: docker.APIClient, container: dict[str, Any]) -> bool:
     machine, _, pid = container["Labels"][OWNER_LABEL].rpartition("/")
-    if machine == _machine() and not _is_alive(int(pid)):
-        return True
-    # One that has started removes itself when its wire closes or falls silent.
-    return bool(container["State"] == "created" and time.time() - container["Created"] > START_GRACE)
+    if machine == _machine():
+        return not _is_alive(int(pid))
+    if container["State"] != "created":  # It removes itself when its wire closes or falls silent.
+        return False
+    now = datetime.fromisoformat(api.info()["SystemTime"])  # The engine's clock may differ from this one.
+    return bool(now.timestamp() - container["Created"] > START_GRACE)
 
 
 def _is_alive(pid: int) -> bool:

@@ -116,7 +116,7 @@ def build(
             last_lines.append(line)
             if line.startswith(("Step ", "Get:", "Setting up ")):
                 progress(line)
-        if "error" in message:
+        if "errorDetail" in message:
             raise SetupError(
                 "\n".join([f"The image {name} could not be built:", *last_lines])
                 + "\nIf Debian's packages can't be reached from here, set CORDON_DEBIAN_MIRROR or http_proxy."
@@ -150,7 +150,7 @@ def _context(files: dict[str, bytes]) -> io.BytesIO:
 @functools.cache
 def _sources() -> dict[str, bytes]:
     folder = resources.files("sandbox_image")
-    modules = sorted(file.name for file in folder.iterdir() if file.name.endswith(".py"))
+    modules = sorted(file.name for file in folder.iterdir() if file.name.endswith((".py", ".conf")))
     return {
         "Dockerfile": (folder / "Dockerfile").read_bytes(),
         **{f"sandbox_image/{module}": (folder / module).read_bytes() for module in modules},

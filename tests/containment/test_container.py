@@ -60,7 +60,7 @@ async def test_it_has_no_network_no_host_folder_and_no_privilege(session):
     assert [(mount["Type"], mount["RW"]) for mount in details["Mounts"]] in ([], [("volume", False)])
     assert await run_inside(session, "ls", "/sys/class/net") == "lo"
     assert await run_inside(session, "id", "-u") == "65532"
-    assert "Read-only" in await run_inside(session, "touch", "/opt/cordon/x")
+    assert "Read-only" in await run_inside(session, "touch", "/usr/lib/cordon/x")
     status = await run_inside(session, "cat", "/proc/self/status")
     for line in ("CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"):
         assert line in status
