@@ -98,7 +98,7 @@ async def _prepared(kind: type[Contender], bench: Bench, site: Website) -> Async
     spares.prepare(Browser())
     try:
         await asyncio.sleep(SPARE_AGE)
-        check(spares.ready and spares.ready.is_sound, "The spare did not start.")
+        check(spares.ready and not spares.ready.has_failed, "The spare did not start.")
         yield CordonOnSpare(bench, spares, sites=sites)
     finally:
         await spares.close()

@@ -182,5 +182,10 @@ class Protect:
     is_typed: bool = False  # The browser is given the password, so the gate watches where it goes.
 
 
+@dataclass(frozen=True)
+class Ping:
+    """Its reply shows that the gate is not frozen."""
+
+
 type FromGate = Started | Decided | Held | Abandoned | Answered | Transferred | Masked | Stopping
-type FromHost = Assign | Ticket | SigningIn | AfterConfirm | Protect
+type FromHost = Assign | Ticket | SigningIn | AfterConfirm | Protect | Ping

@@ -98,7 +98,8 @@ class Wire(asyncio.Protocol):
         self._beat()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._on_end(f"the browser stopped\n{self._error_output.decode(errors='replace')}")
+        output = self._error_output.decode(errors="replace")
+        self._on_end(f"the browser stopped, or Docker's connection was lost\n{output}")
 
     def data_received(self, data: bytes) -> None:
         try:

@@ -1,6 +1,7 @@
 """The connection to Docker, and its errors in plain words."""
 
 import functools
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,7 +18,15 @@ CALL_TIMEOUT = 60
 def connect() -> docker.APIClient:
     """The engine that the `docker` command would use: DOCKER_HOST, else the current context."""
     with explained("connect to Docker"):
-        return docker.from_env(timeout=CALL_TIMEOUT, use_ssh_client=True, max_pool_size=64).api
+        # For a context that does not exist, the SDK would use the default engine, and say nothing.
+        if not os.environ.get("DOCKER_HOST") and not docker.ContextAPI.get_context(
+            os.environ.get("DOCKER_CONTEXT")
+        ):
+            raise SetupError("Docker's current context does not exist. Choose one with `docker context use`.")
+        api = docker.from_env(timeout=CALL_TIMEOUT, max_pool_size=64).api
+    # The SDK sets no time limit on attaching.
+    api.post = functools.partial(api.post, timeout=CALL_TIMEOUT)  # type: ignore[method-assign]
+    return api
 
 
 @contextmanager

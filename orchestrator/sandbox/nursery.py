@@ -23,7 +23,7 @@ class Nursery:
         self._lock = threading.Lock()
         self._sending = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
-        atexit.register(self._stop)
+        atexit.register(self.stop)
 
     def start(self) -> None:
         """Returns at once, so that mitmproxy loads while the caller does other work."""
@@ -52,7 +52,7 @@ class Nursery:
             if sys.platform == "darwin":
                 self._requests.recv(1)  # macOS can lose a descriptor that is closed before it has arrived.
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         if self._process:
             self._process.kill()
             self._process.wait()

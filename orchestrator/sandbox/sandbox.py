@@ -29,7 +29,8 @@ from orchestrator.sandbox.nursery import NURSERY
 from orchestrator.settings import Settings
 from orchestrator.text import printable
 from proxy_addons.link import Link
-from proxy_addons.messages import Assign, FromGate, GateConfig, Started, Stopping
+from proxy_addons.messages import Assign, FromGate, GateConfig, Ping, Started, Stopping
+from sandbox_image import framing
 
 _LOCALE = "en-US"
 _NO_SANDBOX = (
@@ -40,14 +41,14 @@ _NO_SANDBOX = (
 
 
 class Sandbox:
-    """Call `close` whatever became of `start`."""
+    """Call `close` whatever became of `launch`."""
 
     def __init__(self, name: str, settings: Settings, browser: Browser) -> None:
         self.image = image_name(settings)
         self.link = Link(self._receive)
         self._name = name
         self._settings = settings
-        self._browser = browser
+        self.browser = browser
         self._on_message: Callable[[FromGate], object] | None = None
         self._container: str | None = None
         self._starting: asyncio.Task[None] | None = None
@@ -62,10 +63,19 @@ class Sandbox:
         self._gate_pid: int | None = None
         self._last_words = "the gate stopped"
 
-    async def start(self, progress: Progress) -> None:
-        """Returns when DevTools can be connected to. The browser itself may still be starting."""
+    def launch(self, progress: Progress) -> None:
+        """Returns at once. Safe to repeat."""
         self._starting = self._starting or asyncio.create_task(self._start(progress))
+
+    async def started(self) -> None:
+        """Returns when the container runs. The browser in it may still be starting."""
+        assert self._starting
         await asyncio.shield(self._starting)  # A thread can't be cancelled, so `close` waits for it.
+
+    @property
+    def has_failed(self) -> bool:
+        starting = self._starting
+        return self.link.closed.is_set() or bool(starting and starting.done() and starting.exception())
 
     def assign(self, run_id: str, plan: Plan, on_message: Callable[[FromGate], object]) -> Assign:
         """Makes it this run's. Its gate refuses everything until it is sent the message that this returns."""
@@ -89,10 +99,11 @@ class Sandbox:
 
         with gates, self._gates_devtools:
             if not self._is_stopped:
-                await loop.run_in_executor(None, self._launch, gates, report)
+                await loop.run_in_executor(None, self._run_container, gates, report)
 
     async def failure(self) -> CordonError:
         """Waits until the gate is gone, and says why."""
+        await self._watch_pulse()
         await self.link.closed.wait()
         if isinstance(self.link.error, CordonError):
             return self.link.error
@@ -104,6 +115,21 @@ class Sandbox:
         own_lines = (line for line in output.splitlines() if ":CONSOLE" not in line)
         fatal = [line for line in own_lines if "FATAL" in line or "Error:" in line]
         return RunEnded(printable(f"All traffic was stopped: {': '.join([reason, *fatal[-1:]])}."))
+
+    async def _watch_pulse(self) -> None:
+        """A frozen gate could hold a run for long: its clocks stand still while a write is out."""
+        while not self.link.closed.is_set():
+            try:
+                await asyncio.wait_for(self.link.call(Ping()), framing.DEAD_AFTER)
+            except ConnectionError:
+                return
+            except TimeoutError:
+                self._last_words = f"the gate did not answer for {framing.DEAD_AFTER:.0f} s"
+                if not self._gate_pid:
+                    NURSERY.stop()  # It has forked no gate, so the next run needs another.
+                self.stop_traffic()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.link.closed.wait(), framing.PING_EVERY)
 
     def stop_traffic(self) -> None:
         self._is_stopped = True
@@ -123,7 +149,7 @@ class Sandbox:
         self._gates_devtools.close()
         shutil.rmtree(self._sockets, ignore_errors=True)
 
-    def _launch(self, link: socket.socket, progress: Progress) -> None:
+    def _run_container(self, link: socket.socket, progress: Progress) -> None:
         key = ec.generate_private_key(ec.SECP256R1())
         config = GateConfig(_pem(key), _authorities(self._settings), str(self._sockets), self._settings.proxy)
         with engine.explained("start the browser's container"):
@@ -132,8 +158,8 @@ class Sandbox:
                 api,
                 self.image,
                 self._name,
-                _flags(self._browser, key),
-                self._browser.timezone or "UTC",
+                _flags(self.browser, key),
+                self.browser.timezone or "UTC",
             )
             try:
                 container_id = container.create(*arguments)

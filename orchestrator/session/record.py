@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import functools
 import hashlib
+import logging
 import secrets
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -96,12 +97,21 @@ class Record:
         with contextlib.suppress(RunEnded):
             self.add("run_ended", status=outcome.status, reason=outcome.reason, usage=vars(outcome.usage))
         self._log.end()
-        with contextlib.suppress(SetupError), contextlib.closing(self._log):
+        with self._told("the log is not sealed"), contextlib.closing(self._log):
             outcome = await asyncio.to_thread(self._archive.seal, self._log, outcome)
         if self._is_in_store:
-            with contextlib.suppress(RunEnded, SetupError):
+            with self._told("the store has no outcome for this run"):
                 await self.in_store(lambda store: store.finish_run(outcome))
         return outcome
+
+    @contextlib.contextmanager
+    def _told(self, consequence: str) -> Iterator[None]:
+        try:
+            yield
+        except (RunEnded, SetupError) as error:
+            logging.getLogger("cordon").warning(
+                "Run %s has ended, but %s: %s", self.run_id, consequence, error
+            )
 
     def note_request(self, request: Decided | Held, decision: str) -> None:
         where_known = {

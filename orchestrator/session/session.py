@@ -17,7 +17,6 @@ from orchestrator.clock import Clock
 from orchestrator.errors import BrowserGone, CordonError, RunEnded, Status
 from orchestrator.job import Job
 from orchestrator.outcome import Outcome, Usage
-from orchestrator.sandbox.nursery import NURSERY
 from orchestrator.sandbox.sandbox import Sandbox
 from orchestrator.session.ending import Ending
 from orchestrator.session.gatekeeping.late_approval import LateApprovals
@@ -78,10 +77,8 @@ class Session:
         )
         self._late = LateApprovals(job, plan, self.record, options.settings)
         self.traffic.desk.granted = self._late.granted
-        self._spare = options.spares.take(plan.browser) if options.spares else None
-        self._sandbox = (
-            self._spare.sandbox if self._spare else Sandbox(self.run_id, options.settings, plan.browser)
-        )
+        spare = options.spares.take(plan.browser) if options.spares else None
+        self._sandbox = spare or Sandbox(self.run_id, options.settings, plan.browser)
         self.oversight = Oversight(
             plan,
             self.record,
@@ -108,13 +105,13 @@ class Session:
         return self.driver.stage.version
 
     async def start(self) -> None:
-        NURSERY.start()
+        self._sandbox.launch(self.record.tell_watcher)  # Its gate refuses everything until it is assigned.
         for secret in self.logins.secrets():
             self.record.redactor.add_secret(secret)
         await self.record.begin(
             self.plan, self._sandbox.image, dry_run=self.options.dry_run, work=self.options.work
         )
-        await self._sandbox.start(self.record.tell_watcher)
+        await self._sandbox.started()
         self._guard(self._watch_gate())
         try:
             async with asyncio.timeout(START_LIMIT):
@@ -187,7 +184,7 @@ class Session:
             self._sandbox.stop_traffic()
             if hasattr(self, "driver"):
                 await self.driver.close()
-            await (self._spare or self._sandbox).close()
+            await self._sandbox.close()
         self.ending.end(RunEnded("The session is closed."))
         cause = await self._offer_late_approval(cause)
         self.cause, self.outcome = cause, self._outcome(cause, result, summary)

@@ -11,42 +11,28 @@ HEAD_START = 0.2  # Seconds in which the run that took the last spare has the pr
 LIFETIME = 600.0  # Seconds, after which an unused spare gives way to one from the newest image.
 
 
-class Spare:
-    """Its gate refuses everything until a run gives it a policy."""
-
-    def __init__(self, settings: Settings, browser: Browser) -> None:
-        self.browser = browser
-        self.sandbox = Sandbox(f"spare-{secrets.token_hex(8)}", settings, browser)
-        self.starting = asyncio.create_task(self.sandbox.start(lambda _: None))
-
-    @property
-    def is_sound(self) -> bool:
-        has_failed = self.starting.done() and self.starting.exception()
-        return not (has_failed or self.sandbox.link.closed.is_set())
-
-    async def close(self) -> None:
-        await self.sandbox.close()
-        await asyncio.gather(self.starting, return_exceptions=True)
-
-
 class Spares:
-    """Keeps one ready, with the browser settings of the last run. Call `close` when no more will come."""
+    """Keeps one ready, with the browser settings of the last run. Call `close` when no more will come.
+
+    A spare's gate refuses everything until a run gives it a policy.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._next: asyncio.TimerHandle | None = None
         self._closing: set[asyncio.Task[None]] = set()
-        self.ready: Spare | None = None
+        self.ready: Sandbox | None = None
 
     def prepare(self, browser: Browser) -> None:
         self._discard()
-        self.ready = Spare(self._settings, browser)
+        self.ready = Sandbox(f"spare-{secrets.token_hex(8)}", self._settings, browser)
+        self.ready.launch(lambda _: None)
         self._prepare_in(LIFETIME, browser)
 
-    def take(self, browser: Browser) -> Spare | None:
+    def take(self, browser: Browser) -> Sandbox | None:
         if not (spare := self.ready):
             return None
-        if fits := spare.browser == browser and spare.is_sound:
+        if fits := spare.browser == browser and not spare.has_failed:
             self.ready = None
         self._discard()
         self._prepare_in(HEAD_START, browser)

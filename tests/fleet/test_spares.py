@@ -26,7 +26,7 @@ async def spares(settings):
     before = our_containers()
     spares = Spares(settings)
     spares.prepare(Browser())
-    await spares.ready.starting
+    await spares.ready.started()
     yield spares
     await spares.close()
     assert our_containers() == before
@@ -57,8 +57,8 @@ async def test_each_run_gets_a_spare_of_its_own_with_its_own_policy(spares, visi
             async with asyncio.timeout(60):
                 while not spares.ready:
                     await asyncio.sleep(0.01)
-            await spares.ready.starting
-            taken.append(spares.ready.sandbox._container)
+            await spares.ready.started()
+            taken.append(spares.ready._container)
             assert (await visit(each)).result == {"seen": "None"}
             assert taken[-1] in served_by[-1]
             assert taken[-1] not in our_containers()
@@ -69,12 +69,12 @@ async def test_each_run_gets_a_spare_of_its_own_with_its_own_policy(spares, visi
 
 async def test_a_spare_reaches_nothing_and_one_that_has_tried_is_not_used(spares, visit, site):
     spare = spares.ready
-    browser = (await Connection.over(spare.sandbox.devtools)).browser
+    browser = (await Connection.over(spare.devtools)).browser
     browser.on_child = lambda tab: tab.tell("Runtime.evaluate", {"expression": f"location = '{site.url()}'"})
     browser.tell(
         "Target.setAutoAttach", {"autoAttach": True, "waitForDebuggerOnStart": False, "flatten": True}
     )
-    await asyncio.wait_for(spare.sandbox.link.closed.wait(), 60)
+    await asyncio.wait_for(spare.link.closed.wait(), 60)
     assert site.connections == 0
     assert (await visit(site)).result == {"seen": "Welcome"}
 
