@@ -1,5 +1,7 @@
 """The `cordon` command. Each command is a module here, which loads what it needs only when it runs."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -51,3 +53,8 @@ class _Commands(click.Group):
 @click.version_option(package_name="cordon-browser", prog_name="cordon")
 def main() -> None:
     """Run Claude browser jobs on portals that have no API, inside limits that hold."""
+    # Loading modules makes many objects and no garbage, and the last collection only delays the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # A thread that imports would keep the others waiting for 5 ms at each of their calls to Docker.
+    sys.setswitchinterval(0.0005)
