@@ -38,9 +38,9 @@ ORDERS = 32
 MOST_ROUNDS = 2  # A round takes nearly a minute.
 TOGETHER = 4
 SETTLING = 2  # Seconds for the next spare to start. Peers get them too.
-QUEUED_ROWS = 10_000
+MANY_ROWS = 10_000
 MOST_MEGABYTES = 250
-MOST_SECONDS_TO_QUEUE = 10
+MOST_SECONDS_TO_START = 10
 
 type Row = Mapping[str, Any]
 
@@ -49,14 +49,15 @@ async def run(bench: Bench) -> list[Table]:
     async with async_playwright() as playwright:
         rates, pace = await _jobs_a_minute(bench, playwright)
         sizes, further = await _memory(bench, playwright)
-    queueing, seconds = await _queueing(bench)
+    with bench.website() as site:
+        queueing, seconds = await _queueing(bench, site)
     ours = further.pop(Cordon.name)
     goals = targets(
         (f"{Measure.MEMORY}: MB", ours, MOST_MEGABYTES),
         (f"{Measure.MEMORY}: times the smallest peer's", ours / min(further.values()), 1),
         ("Time a job, times the sidecar's", pace[Sidecar.name], 0.5),
         ("Time a job, times uncontained Playwright's", pace[Uncontained.name], 1),
-        (f"Seconds to check and queue {QUEUED_ROWS:,} rows", seconds, MOST_SECONDS_TO_QUEUE),
+        (f"Seconds to check {MANY_ROWS:,} rows and start", seconds, MOST_SECONDS_TO_START),
     )
     return [goals, rates, sizes, queueing]
 
@@ -182,23 +183,27 @@ def _visit(bench: Bench, origin: str, *steps: Row) -> Job:
     return Job.load(bench.job_file(sites={origin: "read"}, inputs={"row": {"type": "string"}}, steps=steps))
 
 
-async def _queueing(bench: Bench) -> tuple[Table, float]:
-    job = _visit(bench, "portal.test", {"goto": "/"})
-    path = _rows_file(bench, [{"row": row} for row in range(QUEUED_ROWS)])
+async def _queueing(bench: Bench, site: Website) -> tuple[Table, float]:
+    job = _visit(bench, site.origin, {"goto": site.page("/", PAGE)})
+    path = _rows_file(bench, [{"row": row} for row in range(MANY_ROWS)])
     start = milliseconds()
     items = prepare([job], path, {}, bench.settings)
     checked = milliseconds()
     async with _working(bench, items, capacity()) as batch:
-        batch.stop()  # So that none runs.
-        await asyncio.to_thread(batch.add_rows)
-        queued = milliseconds()
-        ended = [result["status"] async for some in batch.results() for _, result in some]
-    check(len(ended) == QUEUED_ROWS, "Not every row was queued.")
+        statuses = []
+        async for some in batch.results():
+            if not batch.is_stopping:
+                queued = milliseconds()
+                batch.stop()
+            statuses += [result["status"] for _, result in some]
+    stopped = milliseconds()
+    check(len(statuses) == MANY_ROWS, "Not every row has a result.")
     rows = [
         ("Read and check", (checked - start) / 1000),
-        ("Start the worker, and queue", (queued - checked) / 1000),
+        ("Start the worker, and queue the first", (queued - checked) / 1000),
+        ("Cancel, and let the running rows end", (stopped - queued) / 1000),
     ]
-    return Table((f"{QUEUED_ROWS:,} rows", "Seconds"), rows), (queued - start) / 1000
+    return Table((f"{MANY_ROWS:,} rows", "Seconds"), rows), (queued - start) / 1000
 
 
 async def _run_batch(bench: Bench, items: Sequence[Item], parallel: int) -> None:

@@ -19,7 +19,7 @@ from benchmarks.report import Table, targets
 from orchestrator.audit import Archive
 from orchestrator.audit.verification import State, verify
 from orchestrator.demo.portal import DemoPortal
-from orchestrator.fleet.queue import Queues
+from orchestrator.fleet.queue import Queued, Queues
 from orchestrator.fleet.work import OUTSIDE_BATCHES, Result, Work
 from orchestrator.store.job_files import keep_job_file
 from orchestrator.vault import Vault
@@ -118,7 +118,7 @@ async def _run_in_stages(
 
 
 def _run_stage(machine: Machine, server: Server, queues: Queues, waiting: dict[str, Kind]) -> None:
-    queues.add([(_work(machine, server, name, kind), kind.name) for name, kind in waiting.items()])
+    queues.add([Queued(_work(machine, server, name, kind), kind.name) for name, kind in waiting.items()])
     heard_at = time.monotonic()
     while waiting:
         time.sleep(0.2)

@@ -18,7 +18,7 @@ from orchestrator.cli.tables import STATUS_COLOURS, Cell, print_table
 from orchestrator.errors import Status
 from orchestrator.fleet.items import Item
 from orchestrator.fleet.notifications import Digest
-from orchestrator.fleet.report import Results
+from orchestrator.fleet.results import Results
 from orchestrator.fleet.tally import Tally
 from orchestrator.fleet.work import Result
 from orchestrator.text import printable, shorten

@@ -11,11 +11,11 @@ from collections.abc import Callable, Collection, Coroutine, Iterable
 from dataclasses import asdict
 from datetime import datetime
 from itertools import batched
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 import tenacity
-from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
 from dbos import error as dbos_errors
 
 from orchestrator.errors import SetupError
@@ -33,6 +33,12 @@ _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _FOR_EVER = 10**9  # Seconds
 # What DBOS says of work that was withdrawn just as a worker took it.
 _WITHDRAWN = (dbos_errors.DBOSAwaitedWorkflowCancelledError, dbos_errors.DBOSNonExistentWorkflowError)
+
+
+class Queued(NamedTuple):
+    work: Work
+    lane: str
+    place: int = 1  # The lowest of a lane goes first, and then the oldest.
 
 
 class _IntoOurLog(logging.Handler):
@@ -132,21 +138,21 @@ class Queues:
         await asyncio.to_thread(DBOS.destroy, destroy_registry=True, workflow_completion_timeout_sec=wait)
         self._engine.dispose()
 
-    def add(self, works: Iterable[tuple[Work, str]]) -> None:
-        """Each piece of work with its lane. One whose id is known already is left out."""
-        for some in batched(enumerate(works, start=1), _AT_ONCE):
+    def add(self, entries: Iterable[Queued]) -> None:
+        """Work whose id is known already is left out."""
+        for some in batched(entries, _AT_ONCE):
             with self._engine.begin() as db:
-                for place, (work, lane) in some:
+                for work, lane, place in some:
                     options: EnqueueOptions = {
                         "workflow_name": _WORKFLOW,
                         "workflow_id": work.id,
                         "app_version": WORK_FORMAT,
                         "queue_name": work.scope,
                         "queue_partition_key": lane,
-                        "priority": place,  # Rows that are queued in one millisecond keep their order.
+                        "priority": place,
                     }
                     self._client.enqueue_in_transaction(db, options, asdict(work))
-            for queue in {work.scope for _, (work, _) in some}:
+            for queue in {entry.work.scope for entry in some}:
                 self._wake(queue)
 
     def _wake(self, queue: str) -> None:
@@ -183,10 +189,17 @@ class Queues:
             DBOS.resume_workflows(list(still))
         self._seemed_dropped = dropped - still
 
+    def holds_another_format(self) -> bool:
+        """Whether work waits that only another version of Cordon will take."""
+        waiting = self._list(status="ENQUEUED", sort_desc=True)
+        return any(one.app_version != WORK_FORMAT for one in waiting)
+
     def forget_ended(self, before: datetime) -> None:
         while old := self._ids(status=_ENDED, completed_before=before.isoformat()):
             self.forget(old)
 
     def _ids(self, **conditions: Any) -> list[str]:
-        found = DBOS.list_workflows(**conditions, limit=_AT_ONCE, load_input=False, load_output=False)
-        return [one.workflow_id for one in found]
+        return [one.workflow_id for one in self._list(**conditions)]
+
+    def _list(self, **conditions: Any) -> list[WorkflowStatus]:
+        return DBOS.list_workflows(**conditions, limit=_AT_ONCE, load_input=False, load_output=False)

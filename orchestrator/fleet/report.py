@@ -1,53 +1,22 @@
 """A batch's report: each row as it was given, beside its outcome. Every cell stays text."""
 
 import csv
-import json
 import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from orchestrator.errors import CordonError, SetupError
 from orchestrator.fleet.items import Item
 from orchestrator.fleet.notifications import label_of
+from orchestrator.fleet.results import Results
 from orchestrator.fleet.work import Result
 from orchestrator.outcome import WriteState
 from orchestrator.text import cell_text, shorten, spreadsheet_cell
 
 _OUTCOME = ("status", "reason", "sent", "files", "cost", "run_id", "job", "row")
 _LONGEST_XLSX_CELL = 32_767
-
-
-class Results:
-    """The results of a batch, kept on disk: one can be a whole table."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._offsets: dict[int, int] = {}
-
-    def __contains__(self, place: int) -> bool:
-        return place in self._offsets
-
-    def __setitem__(self, place: int, result: Result) -> None:
-        try:
-            self._offsets[place] = self._file.seek(0, os.SEEK_END)
-            self._file.write(json.dumps(result).encode() + b"\n")
-            self._file.flush()
-        except OSError as error:
-            raise CordonError(
-                f"Can't keep the rows' results in {tempfile.gettempdir()}: {error.strerror}. "
-                "Make room there, and run the batch again with --resume."
-            ) from None
-
-    def __getitem__(self, place: int) -> Result:
-        self._file.seek(self._offsets[place])
-        return dict(json.loads(self._file.readline()))
-
-    def close(self) -> None:
-        with suppress(OSError):  # It tries again to write what did not fit.
-            self._file.close()
 
 
 def check_report_path(path: Path, sources: Iterable[Path]) -> None:

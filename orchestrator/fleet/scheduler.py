@@ -13,7 +13,7 @@ from pathlib import Path
 from orchestrator.errors import Status
 from orchestrator.fleet.folder import Folder, JobFile
 from orchestrator.fleet.notifications import tell
-from orchestrator.fleet.queue import Queues
+from orchestrator.fleet.queue import Queued, Queues
 from orchestrator.fleet.ticks import latest_tick, show_time
 from orchestrator.fleet.work import OUTSIDE_BATCHES, Work, result_without_a_run
 from orchestrator.job import Job
@@ -71,7 +71,7 @@ class Scheduler:
             due=tick.due.isoformat(),
             missed=tick.missed,
         )
-        self._queues.add([(work, job.identity)])
+        self._queues.add([Queued(work, job.identity)])
         return replace(current, queued_until=tick.due)
 
     def _announce(self, file: JobFile, now: datetime) -> None:

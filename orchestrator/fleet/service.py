@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from orchestrator.errors import CordonError, Status
 from orchestrator.fleet.folder import Folder
 from orchestrator.fleet.notifications import label_of, tell
-from orchestrator.fleet.queue import once_reachable
+from orchestrator.fleet.queue import Queued, once_reachable
 from orchestrator.fleet.requests import Requests
 from orchestrator.fleet.scheduler import Scheduler
 from orchestrator.fleet.ticks import why_too_late
@@ -60,6 +60,8 @@ class Service:
             Seats(self._store, self._worker.name).forget(OUTSIDE_BATCHES)
         async with self._worker.working(progress, Browser(), self._do), self.requests.taken():
             _log.info("%s is ready for %d runs at once.", self._worker.name, self._worker.parallel)
+            if await once_reachable(self._worker.queues.holds_another_format):
+                _log.warning("Work of another version of Cordon waits. Give all workers the same version.")
             while not self._stopping.is_set():
                 await asyncio.to_thread(self._look)
                 with contextlib.suppress(TimeoutError):
@@ -86,7 +88,7 @@ class Service:
             work = Work(
                 id=name, scope=OUTSIDE_BATCHES, job_file=approval.job_file, inputs=run.inputs, approval=run.id
             )
-            self._worker.queues.add([(work, run.job)])
+            self._worker.queues.add([Queued(work, run.job)])
         self._queued_approvals = set(usable)
 
     async def _do(self, work: Work, job: Job) -> Result:

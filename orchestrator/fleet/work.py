@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orchestrator.audit.archive import read_result
 from orchestrator.errors import Status
 from orchestrator.job.values import Value
 from orchestrator.outcome import Outcome, Write
@@ -43,10 +44,7 @@ def result_from_earlier(
     run: Run, status: Status, reason: str | None, inputs: dict[str, Any], writes: Sequence[Write] = ()
 ) -> Result:
     """It has that run's id and result, so that the report of a rerun still lists every order number."""
-    try:
-        kept = json.loads((Path(run.run_dir) / "result.json").read_bytes())
-    except (OSError, ValueError):  # The run was killed or pruned, or was on another machine.
-        kept = {}
+    kept = read_result(Path(run.run_dir)) or {}  # None if it was killed or pruned, or on another machine.
     outcome = Outcome(
         run_id=run.id,
         status=status,

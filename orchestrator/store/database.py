@@ -17,6 +17,7 @@ from orchestrator.store.tables import SCHEMA_VERSION
 from orchestrator.text import printable
 
 PATIENCE = 20.0  # Seconds that a call waits for a lock, for an answer or for a restart.
+MOST_PARAMETERS = 500  # In one statement
 
 _alembic_lock = threading.Lock()  # Alembic keeps the migration under way in a global.
 

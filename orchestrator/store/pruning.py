@@ -9,8 +9,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from orchestrator.errors import SetupError, Status
+from orchestrator.store.database import MOST_PARAMETERS
 from orchestrator.store.records import OPEN_STATES
-from orchestrator.store.store import MOST_PARAMETERS, Store
+from orchestrator.store.store import Store
 from orchestrator.store.tables import approvals, batches, runs, writes
 
 

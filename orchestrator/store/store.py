@@ -16,16 +16,15 @@ import sqlalchemy as sa
 from orchestrator.errors import CordonError, RunEnded, SetupError, Status
 from orchestrator.outcome import Outcome, Write, WriteState
 from orchestrator.settings import Settings
-from orchestrator.store.database import connection, open_database, was_cut_off, writing
+from orchestrator.store.database import MOST_PARAMETERS, connection, open_database, was_cut_off, writing
+from orchestrator.store.ledger import note_write, put_write, writes_of
 from orchestrator.store.liveness import Liveness
 from orchestrator.store.records import OPEN_STATES, ApprovalState, Resolution, Run
-from orchestrator.store.reruns import Refusal, may_follow, refusal_after, why_not_resolvable, work_item
-from orchestrator.store.tables import approvals, runs, writes
+from orchestrator.store.reruns import Refusal, refusal_after, why_not_resolvable, work_item
+from orchestrator.store.tables import approvals, runs
 from orchestrator.text import printable
 
-MOST_PARAMETERS = 500
 _RUN_COLUMNS = [runs.c[field.name] for field in fields(Run) if field.name in runs.c]
-_WRITE_FIELDS = [field.name for field in fields(Write) if field.name in writes.c]
 _SELECT_RUNS = sa.select(*_RUN_COLUMNS).order_by(runs.c.started_at.desc())
 
 
@@ -102,18 +101,18 @@ class Store:
                 raise RunEnded(
                     f"The ledger has run {run_id} as over, cancelled or a dry run, so it may send nothing."
                 )
-            if not _put_write(db, run_id, write, WriteState.SENDING, fingerprint):
+            if not put_write(db, run_id, write, WriteState.SENDING, fingerprint):
                 raise RunEnded("This write has left once already, so it was not sent again.")
             supersede_approval(db, run_id)  # Approving it now would do the work a second time.
 
     def record_write(self, run_id: str, write: Write, fingerprint: str | None = None) -> None:
         """Records any state but `sending`, which is for `commit_sending` alone."""
-        self._repeatable(lambda db: _record_write(db, run_id, write, fingerprint))
+        self._repeatable(lambda db: note_write(db, run_id, write, fingerprint))
 
     def finish_run(self, outcome: Outcome) -> None:
         def record_ending(db: sa.Connection) -> None:
             for write in outcome.writes:
-                _record_write(db, outcome.run_id, write, None)
+                note_write(db, outcome.run_id, write, None)
             ending = {"status": outcome.status, "reason": outcome.reason, "cost": outcome.usage.cost}
             self._settle(db, outcome.run_id, **ending, ended_at=datetime.now(UTC))
 
@@ -224,7 +223,7 @@ class Store:
         # A run lets go of its lock after it has recorded its ending, which may have been just now.
         for some in batched(unended - alive, MOST_PARAMETERS):
             rows |= {row.id: row for row in db.execute(_SELECT_RUNS.where(runs.c.id.in_(some)))}
-        ledger = _writes_of(db, rows)
+        ledger = writes_of(db, rows)
         return [_run(row._asdict(), ledger[row.id], alive=row.id in alive) for row in rows.values()]
 
 
@@ -250,46 +249,3 @@ def _run(row: dict[str, Any], ledger: list[Write], *, alive: bool) -> Run:
     row["status"] = row["status"] and Status(row["status"])
     row["resolution"] = row["resolution"] and Resolution(row["resolution"])
     return Run(**row, writes=ledger, alive=alive)
-
-
-def _writes_of(db: sa.Connection, run_ids: Iterable[str]) -> dict[str, list[Write]]:
-    ledger = defaultdict(list)
-    for some in batched(run_ids, MOST_PARAMETERS):
-        for row in db.execute(writes.select().where(writes.c.run_id.in_(some)).order_by("created_at")):
-            values = {name: getattr(row, name) for name in _WRITE_FIELDS}
-            values |= {"state": WriteState(row.state), "fields": list(map(tuple, row.fields))}
-            ledger[row.run_id].append(Write(**values))
-    return ledger
-
-
-def _record_write(db: sa.Connection, run_id: str, write: Write, fingerprint: str | None) -> None:
-    state = write.state  # Read once: the session's thread may move it on.
-    if state is WriteState.SENDING:
-        return
-    # Writing to the run's row first also makes reports on one run take turns.
-    this_run = runs.update().filter_by(id=run_id)
-    db.execute(this_run.values(may_block=True if state.has_left else runs.c.may_block))
-    _put_write(db, run_id, write, state, fingerprint)
-    if state is WriteState.UNSENT:
-        states = db.scalars(sa.select(writes.c.state).filter_by(run_id=run_id)).all()
-        if not any(WriteState(other).has_left for other in states):
-            db.execute(this_run, {"claim": None})
-
-
-def _put_write(
-    db: sa.Connection, run_id: str, write: Write, state: WriteState, fingerprint: str | None
-) -> bool:
-    """Adds or updates the write's row. False if the ledger holds a state that `state` can't follow."""
-    this_write = {"run_id": run_id, "request_id": write.request_id}
-    recorded = db.scalar(sa.select(writes.c.state).filter_by(**this_write))
-    if not may_follow(WriteState(recorded) if recorded else None, state):
-        return False
-    now = datetime.now(UTC)
-    row = {name: getattr(write, name) for name in _WRITE_FIELDS} | {"state": state, "updated_at": now}
-    if fingerprint:
-        row["fingerprint"] = fingerprint
-    if recorded:
-        db.execute(writes.update().filter_by(**this_write), row)
-    else:
-        db.execute(writes.insert(), row | this_write | {"created_at": now})
-    return True

@@ -145,3 +145,21 @@ def test_the_cost_cap_holds_for_rows_side_by_side(machine, site):
     assert 0.15 < sum(row["usage"]["cost"] for row in batch.rows) <= 0.30
     assert batch.statuses[:2] == ["succeeded"] * 2
     assert "its cap of $0.30" in batch.rows[-1]["reason"]
+
+
+def test_rows_beyond_those_that_are_queued_ahead_run_in_order_or_are_cancelled(machine, site):
+    may_answer = threading.Event()
+    site.route("GET /*")(lambda request: (request.path != "/1" or may_answer.wait()) and "<h1>Here</h1>")
+    (machine.folder / "narrow.py").write_text(
+        "from orchestrator import cli\nfrom orchestrator.fleet import batch\n"
+        "batch._QUEUED_AHEAD = 0\ncli.main()"
+    )
+    machine.variables["CORDON_SITE_PARALLEL"] = "1"
+    visiting(machine, site, range(50))
+    batch = machine.start(*BATCH, module="narrow")
+    until(lambda: visits(site)["1"])
+    batch.popen.terminate()
+    batch.says("Not run: the batch was cancelled")
+    may_answer.set()
+    assert batch.ended().statuses == ["succeeded"] * 2 + ["cancelled"] * 48
+    assert list(visits(site)) == ["0", "1"]

@@ -11,9 +11,9 @@ from datetime import UTC, datetime, timedelta
 import openpyxl
 import pytest
 
-from orchestrator.sandbox import container, engine
 from orchestrator.store import Store
 from orchestrator.store.timetable import Entry, Timetable
+from tests.support.commands import containers_of
 from tests.support.fleet import Machine, order_rows, ordering_job, orders_of, until
 
 ORDERS = int(os.environ.get("FLEET_ORDERS", "16"))
@@ -32,11 +32,6 @@ def assert_each_ordered_once(portal, rows, report):
         assert row["requisition"] in placed or row["status"] == "uncertain", row
         assert row["order_id"] in {"", placed.get(row["requisition"])}
         assert row["status"] != "uncertain" or row["run_id"] in row["reason"] or row["sent"] == "1"
-
-
-def containers_of(process):
-    found = engine.connect().containers(all=True, filters={"label": container.OWNER_LABEL})
-    return [one for one in found if one["Labels"][container.OWNER_LABEL].endswith(f"/{process.popen.pid}")]
 
 
 def test_a_batch_that_is_killed_five_times(machine, portal):
@@ -66,7 +61,7 @@ def test_a_batch_that_is_killed_five_times(machine, portal):
     assert statuses.keys() <= {"succeeded", "skipped", "uncertain"}
     assert 1 <= statuses["uncertain"] <= 5 * command[-1]
     assert last.code == 4
-    until(lambda: not any(map(containers_of, [*killed, last])))
+    until(lambda: not any(containers_of(process.popen.pid) for process in [*killed, last]))
 
     before = len(portal.orders)
     assert machine.run(*command).code == 4

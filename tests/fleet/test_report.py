@@ -6,7 +6,8 @@ import pytest
 
 from orchestrator.errors import SetupError, Status
 from orchestrator.fleet.items import prepare
-from orchestrator.fleet.report import Results, check_report_path, write_report
+from orchestrator.fleet.report import check_report_path, write_report
+from orchestrator.fleet.results import Results
 from orchestrator.fleet.work import result_without_a_run
 from orchestrator.job import Job
 from orchestrator.settings import load_settings

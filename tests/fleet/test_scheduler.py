@@ -28,7 +28,7 @@ def served(tmp_path):
             """Each job that is queued by then, with its time and what it missed."""
             queued.clear()
             scheduler.look(START + timedelta(hours=hours))
-            return [(lane.rpartition("/")[2], work.due[11:16], work.missed) for work, lane in queued]
+            return [(lane.rpartition("/")[2], work.due[11:16], work.missed) for work, lane, _ in queued]
 
         yield at
 

@@ -5,23 +5,19 @@ import json
 import os
 import subprocess
 import sys
-import time
 from dataclasses import astuple
 
 from orchestrator.demo.catalogue import PARTS, WAREHOUSES
 from orchestrator.settings import load_settings
 from orchestrator.vault import Credential, Vault
+from tests.support.commands import eventually
 
 VAULT_KEY = "5e" * 32
 _PATIENCE = 150  # Seconds
 
 
 def until(condition, patience=_PATIENCE):
-    deadline = time.monotonic() + patience
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never came about"
-        time.sleep(0.01)
-    return found
+    return eventually(condition, patience)
 
 
 class Process:
