@@ -2,7 +2,6 @@
 
 import getpass
 import os
-import time
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
@@ -87,7 +86,7 @@ def parse_flag[T](flag: str, parse: Callable[[str], T], values: Iterable[str]) -
 def moment_before(flag: str, age: str) -> datetime:
     from orchestrator.job.quantities import parse_duration
 
-    return datetime.now(UTC) - timedelta(seconds=min(parse_flag(flag, parse_duration, [age]), time.time()))
+    return datetime.now(UTC) - timedelta(seconds=parse_flag(flag, parse_duration, [age]))
 
 
 def _parse_inputs(pairs: Iterable[str]) -> dict[str, str]:

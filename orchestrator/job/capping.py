@@ -56,25 +56,28 @@ def check_folders(job: "Job", plan: Plan, ceilings: Iterable[Ceiling], settings:
         "uploads": [plan.uploads.folder] if plan.uploads else [],
         "output": [plan.output.csv, plan.output.jsonl] if plan.output else [],
     }
-    # Not `Path.resolve`, which raises on a loop of links.
     used = [
-        (section, Path(os.path.realpath(path))) for section, paths in named.items() for path in paths if path
+        (section, _real(path)) for section, paths in named.items() for path in paths if path
     ]
     _refuse(
         (job.places[section], f"{path} is outside the folders for {section}", cap)
         for ceiling in ceilings
         for section, path in used
         if (cap := ceiling.folders.get(section))
-        and not any(path.is_relative_to(os.path.realpath(folder)) for folder in cap.value)
+        and not any(path.is_relative_to(_real(folder)) for folder in cap.value)
     )
     # With the vault and its key, or the record and its key, a job would be bound by nothing.
-    home = settings.home.resolve()
+    home = _real(settings.home)
     for section, path in used:
         if path.is_relative_to(home) or (section == "uploads" and home.is_relative_to(path)):
             raise JobError(
                 f"{job.places[section]}: `{section}` would reach Cordon's own files in {home}, which no job "
                 "may. Name a folder apart from it."
             )
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `Path.resolve` raises on a loop of links.
 
 
 def _refuse(excesses: Iterable[Excess]) -> None:

@@ -39,6 +39,8 @@ class Credential:
         if self.posts_to is not None:
             object.__setattr__(self, "posts_to", parse_url(login_url(self.posts_to)).origin)
         self._check_password()
+        if re.search("[\ud800-\udfff]", f"{self.username}{self.password}"):
+            raise SetupError("The username or password is not UTF-8 text. Check the terminal's encoding.")
         if self.mode not in get_args(Mode.__value__):
             raise SetupError(f"'{printable(self.mode)}' is not a mode. Choose swap, typed or basic.")
         if self.mode == "basic" and ":" in (self.username or ""):

@@ -43,6 +43,7 @@ def test_origin(url, origin):
         ({"mode": "paste"}, "not a mode"),
         ({"mode": "basic", "username": "a:b"}, "colon"),
         ({"keep_login": 0}, "some time"),
+        ({"username": "\udcff"}, "not UTF-8"),
         ({"totp_secret": "234567"}, "not a TOTP secret"),
         ({"totp_secret": "hunter-22" * 3 + "!"}, "not a TOTP secret"),
         ({"totp_secret": f"otpauth://hotp/a?secret={TOTP}&counter=1"}, "not a TOTP secret"),
