@@ -32,6 +32,13 @@ class Case:
     async def is_pages_own(self) -> bool:
         return self.gesture is None or not await self.gesture.caused(self.held.url, self.held.is_navigation)
 
+    @property
+    def was_left_behind(self) -> bool:
+        """A script's write that no rule expects, dropped as a link led away: a lock, a draft or a count."""
+        is_unwanted = self.write.state is WriteState.ABANDONED and not self.held.covered_by
+        has_left = bool(self.gesture and self.gesture.has_followed_link())
+        return is_unwanted and has_left and not self.held.is_navigation
+
 
 def take_answer(write: Write, answer: Answered) -> None:
     write.status, write.reason = answer.status, answer.error

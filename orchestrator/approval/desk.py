@@ -136,6 +136,9 @@ class WriteDesk:
             self._books.note_ruling(write, "read", None)
             case.ruling.set_result(Ruling.READ)
             return
+        if case.was_left_behind:
+            self._refuse_quietly(case, "the page made this write as a link led away from it")
+            return
 
         is_approved = write.state is WriteState.APPROVED
         decision = "unanswered" if write.state is WriteState.HELD else write.state
@@ -165,14 +168,15 @@ class WriteDesk:
 
     async def _refused_quietly(self, case: Case) -> bool:
         if self._has_heard_enough(case):  # First, since asking the page takes time.
-            self._refuse(case, WriteState.DENIED, _ENOUGH_DENIALS)
+            self._refuse_quietly(case, _ENOUGH_DENIALS)
         elif await case.is_pages_own():
-            self._refuse(case, WriteState.DENIED, why_pages_own(case.held))
-        else:
-            return False
+            self._refuse_quietly(case, why_pages_own(case.held))
+        return case.is_quiet
+
+    def _refuse_quietly(self, case: Case, reason: str) -> None:
+        self._refuse(case, WriteState.DENIED, reason)
         case.is_quiet = True
         self._books.note_ruling(case.write, WriteState.DENIED, None)
-        return True
 
     async def _ask(self, case: Case) -> None:
         if self._has_heard_enough(case):

@@ -23,6 +23,8 @@ class Gesture:
     entries: tuple[Entry, ...] = ()
     # Whether the page requested this URL from a timer of its own, and not because of the action.
     is_ambient: Callable[[str], Awaitable[bool]] | None = None
+    # Whether the action was a link, and has led to another page as links do.
+    has_followed_link: Callable[[], bool] = bool
 
     async def caused(self, url: str, is_navigation: bool) -> bool:
         """False for a request that only happened to come during this action."""

@@ -139,6 +139,18 @@ async def test_a_page_that_gives_up_withdraws_the_question(any_shop, run):
     assert (outcome.status, states(outcome), arrived(any_shop)) == ("failed", ["abandoned"], [])
 
 
+@pytest.mark.parametrize(("role", "status"), [("link", "succeeded"), ("button", "failed")])
+async def test_a_write_dropped_as_the_page_leaves_fails_a_button_but_no_link(shop, run, role, status):
+    asked = threading.Event()
+    shop.route("GET /next")(lambda _: str(asked.wait(60)))
+    shop.show(f"<a href=/next role={role} onclick=\"post('/lock')\">Go</a>")
+
+    outcome = await run(shop.job({"click": {role: "Go"}}), confirm=lambda _: (asked.set(), never())[1])
+
+    assert (outcome.status, arrived(shop)) == (status, [])
+    assert [each.url for each in (outcome.blocked if role == "link" else outcome.writes)] == [shop.url("/lock")]
+
+
 async def test_a_write_that_has_left_is_followed_though_the_page_gives_up(any_shop, run):
     received, given_up = threading.Event(), threading.Event()
     any_shop.on_order(lambda _: (received.set(), given_up.wait(60), "Thanks.")[-1])

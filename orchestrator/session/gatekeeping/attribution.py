@@ -17,7 +17,7 @@ class ActionTraffic:
     """`background` holds the URLs that pages have written to by themselves."""
 
     def __init__(self, gesture: Gesture, background: Container[str]) -> None:
-        self.gesture = replace(gesture, is_ambient=self._is_ambient)
+        self.gesture = replace(gesture, is_ambient=self._is_ambient, has_followed_link=self._has_followed_link)
         self.pages_loaded: set[str] = set()
         self.refused_writes: list[Decided] = []
         self.has_sent = False
@@ -38,6 +38,10 @@ class ActionTraffic:
         # Once the action has loaded a page, what that page sends is the page's own doing.
         acted_on = self.gesture.page_url.partition("#")[0]
         return not self.pages_loaded or (request.referrer == acted_on and acted_on not in self.pages_loaded)
+
+    def _has_followed_link(self) -> bool:
+        is_link = self.gesture.control.partition(" ")[0] == "link"
+        return is_link and self._has_navigated.is_set() and not self._has_submitted
 
     async def _is_ambient(self, url: str) -> bool:
         if self._ask_page and await self._ask_page(url):
