@@ -4,7 +4,7 @@ import asyncio
 
 from mitmproxy import http
 
-from proxy_addons import flows, refusals
+from proxy_addons import flows, refusals, tls
 from proxy_addons.credentials import Admission, Credentials
 from proxy_addons.dialer import VettedLoop
 from proxy_addons.engine.progress import progress
@@ -12,6 +12,8 @@ from proxy_addons.engine.proxy import Engine
 from proxy_addons.link import Link
 from proxy_addons.messages import Abandoned, Answered, Ruling, Transferred
 from proxy_addons.policy import Cause, Decision, Policy, Request, Rule, Verdict
+
+_UNVERIFIABLE = Decision(Verdict.BLOCKED, Cause.MALFORMED, "no certificate can be checked for such a name")
 
 
 class Checkpoint:
@@ -90,6 +92,8 @@ class Checkpoint:
     def _admit(self, flow: http.HTTPFlow, request: Request) -> Admission:
         if refusal := flows.disagreement(flow):
             return Admission(refusal)
+        if flow.request.scheme == "https" and not tls.can_verify(flow.client_conn.sni or flow.request.host):
+            return Admission(_UNVERIFIABLE)
         after_confirm = self.after_confirm and (self.signing_in_by_hand or not self.signing_in)
         decision = self.policy.decide(request, signing_in=self.signing_in, after_confirm=after_confirm)
         if self.signing_in_by_hand and decision.cause is Cause.READ_ONLY:

@@ -31,6 +31,7 @@ class Echoes:
             return
         if response.status_code == _UNAUTHORIZED and _asks_for_basic(response):
             self._credentials.withdraw_authorization(parse_url(flows.url_of(flow)).origin)
+        progress(flow).mask = masker.bytes
         response.data.reason = masker.bytes(response.data.reason)
         masked = tuple((masker.bytes(name), masker.bytes(value)) for name, value in response.headers.fields)
         if masked != response.headers.fields:

@@ -12,7 +12,7 @@ from proxy_addons.engine.progress import progress
 from proxy_addons.messages import MAX_REQUEST_BODY, Answered, Decided, Held
 from proxy_addons.policy import Cause, Decision, Policy, PolicyError, Request, Rule, Verdict, parse_url
 from proxy_addons.policy.suggestions import suggested_read
-from proxy_addons.policy.urls import authority
+from proxy_addons.policy.urls import DEFAULT_PORTS, authority
 
 # An approver must see all that would be sent, so a write with more text than this is refused.
 MAX_FIELD_TEXT = 8 * 10**6  # bytes
@@ -43,6 +43,8 @@ _ERRORS = (
 def url_of(flow: http.HTTPFlow) -> str:
     """Where the request would really go, whatever its Host header claims."""
     sent = flow.request
+    if sent.scheme not in DEFAULT_PORTS:  # mitmproxy has refused it.
+        return f"{sent.scheme}://{sent.authority}{sent.path}"
     return f"{sent.scheme}://{authority(sent.scheme, sent.host, sent.port)}{sent.path}"
 
 

@@ -39,14 +39,28 @@ class Tls:
             _present(session, pem)
 
 
+@functools.lru_cache
+def can_verify(name: str) -> bool:
+    """OpenSSL matches no certificate to a name such as `-x.example.com`, and raises if it is asked to."""
+    try:
+        _session_with(name.removesuffix("."))
+    except (SSL.Error, ValueError):
+        return False
+    return True
+
+
 @functools.cache
 def trusted_authorities() -> crypto.X509Store:
     """Those of the one context that mitmproxy keeps for all sites. It starts with the public ones."""
+    return cast(crypto.X509Store, _session_with("cordon.invalid").get_context().get_cert_store())
+
+
+def _session_with(name: str) -> SSL.Connection:
     context = Context(connection.Client(peername=("browser", 0), sockname=("gate", 0)), ctx.options)
-    context.server.address = ("cordon.invalid", 443)
+    context.server.address = (name, 443)
     TlsConfig().tls_start_server(start := tls.TlsData(context.server, context))
     assert start.ssl_conn
-    return cast(crypto.X509Store, start.ssl_conn.get_context().get_cert_store())
+    return start.ssl_conn
 
 
 def _trust(certificate: x509.Certificate) -> None:

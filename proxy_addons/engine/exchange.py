@@ -14,11 +14,12 @@ from mitmproxy.proxy.layers.http import _events
 from proxy_addons.company_proxy import CompanyProxy
 from proxy_addons.engine.http2 import NEVER_SENT, NOT_PROCESSED
 from proxy_addons.engine.progress import progress
+from proxy_addons.engine.websocket import EXTENSIONS
 from proxy_addons.policy.request import READ_METHODS
 
 # Seconds. A site or a firewall may be closing an older idle connection, which would make a write uncertain.
 SURELY_OPEN = 1.0
-MAX_WEBSOCKET_MESSAGE = 32 * 10**6
+MAX_WEBSOCKET_MESSAGE = 16 * 10**6  # mitmproxy copies what it has of one at each read.
 _HUNG_UP = ("server closed connection", "peer closed connection", "HTTP/2 connection closed")
 _MOST_REFUSALS = 3
 
@@ -48,6 +49,20 @@ class Exchange(http_layer.HttpStream):
     def check_body_size(self, request: bool) -> CommandGenerator[bool]:
         # Only requests are buffered. A response streams, whatever its size.
         return request and (yield from super().check_body_size(request))
+
+    def check_invalid(self, request: bool) -> CommandGenerator[bool]:
+        status = None if request or not self.flow.response else self.flow.response.status_code
+        if (
+            status is None
+            or 200 <= status < 1000
+            or (status == 101 and "upgrade" in self.flow.request.headers)
+        ):
+            return (yield from super().check_invalid(request))
+        yield commands.CloseConnection(self.flow.server_conn)
+        code = _events.ErrorCode.RESPONSE_VALIDATION_FAILED
+        error = _events.ResponseProtocolError(self.stream_id, "its answer has no final status", code)
+        yield from super().handle_protocol_error(error)
+        return True
 
     def make_server_connection(self) -> CommandGenerator[bool]:
         route = progress(self.flow)
@@ -118,8 +133,9 @@ class Exchange(http_layer.HttpStream):
 
 def _tidy(request: Request) -> None:
     headers, body = request.headers, request.raw_content or b""
-    if "proxy-connection" in headers:  # It was meant for the gate.
-        del headers["proxy-connection"]
+    for name in "proxy-connection", EXTENSIONS:  # The first was meant for the gate.
+        if name in headers:
+            del headers[name]
     # HTTP/2 needs no length. Without it, an HTTP/1 site takes the body for a request that nobody judged.
     if (body or "content-length" in headers) and "transfer-encoding" not in headers:
         headers["content-length"] = str(len(body))

@@ -7,11 +7,11 @@ from typing import Any, cast
 
 from mitmproxy import ctx, http, options
 from mitmproxy.addons.tlsconfig import TlsConfig
-from mitmproxy.proxy import commands, context
+from mitmproxy.proxy import commands, context, layers
 from mitmproxy.proxy.layers import http as http_layer
 from mitmproxy.proxy.layers.http import _base, _hooks, _http1, _http2
 
-from proxy_addons.engine import exchange, http1, http2, pool
+from proxy_addons.engine import exchange, http1, http2, pool, websocket
 from proxy_addons.messages import MAX_REQUEST_BODY
 
 _OPTIONS = {
@@ -48,6 +48,7 @@ def _replace_behaviour() -> None:
         Http1Client=http1.ToSite,
         Http2Client=http2.ToSite,
     )
+    vars(layers.websocket)["WebsocketLayer"] = websocket.WebSocket
     # The error page quotes a malformed response, which may hold a password. The host tells what went wrong.
     for module in _http1, _http2:
         vars(module)["format_error"] = lambda status, _: _base.format_error(status, "The request failed.")

@@ -1,6 +1,7 @@
 """What mitmproxy's hooks don't tell about a request, and what the addons ask of its exchange."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -17,6 +18,7 @@ class Progress:
     received: int = 0  # Bytes of the response's body, or of a WebSocket's unfinished message.
     proxy: CompanyProxy | None = None
     is_tunnelled: bool = False
+    mask: Callable[[bytes], bytes] = bytes  # For a WebSocket's pings, and the reason it closes with.
 
 
 def progress(flow: http.HTTPFlow) -> Progress:

@@ -5,14 +5,18 @@ import base64
 import hashlib
 import re
 import struct
+import zlib
 
 import psutil
 import pytest
 
-from orchestrator import open_session
-from orchestrator.errors import ActionError, CordonError
+from orchestrator import open_session, run_job
+from orchestrator.audit import Archive
+from orchestrator.audit.verification import verify
+from orchestrator.errors import ActionError
 from proxy_addons.engine.exchange import MAX_WEBSOCKET_MESSAGE
 from proxy_addons.engine.http1 import MAX_HEAD
+from proxy_addons.messages import Protect
 from tests.gate.servers import FILLER, HEAD, WHOLE, Server
 
 MB = 10**6
@@ -75,8 +79,9 @@ async def test_a_page_that_never_arrives_fails_and_the_next_one_opens(authority,
     failures = {
         "/headers": (endless(HEAD, b"X: " + FILLER + b"\r\n"), "headers of its answer are over 256 KiB"),
         "/one-header": (endless(HEAD, FILLER), "headers of its answer are over 256 KiB"),
+        "/unasked-upgrade": (b"HTTP/1.1 101 Odd\r\nUpgrade: websocket\r\n\r\n", "no final status"),
         "/reset": (resets, "closed"),
-        "/loop": (redirect(302, b"/loop"), "(?i)redirects"),
+        "/loop": (redirect(302, b"/loop"), "did not open"),
     }
     almost = HEAD + b"X: %b\r\n" % FILLER * (MAX_HEAD // len(FILLER) - 1) + WHOLE
     async with Server() as plain, Server.speaking("secure", authority) as secure, visit(plain, secure) as run:
@@ -91,14 +96,15 @@ async def test_a_page_that_never_arrives_fails_and_the_next_one_opens(authority,
 
 @pytest.mark.parametrize("protocol", ["plain", "secure", "http2"])
 async def test_a_body_comes_no_faster_than_the_page_reads_it(authority, visit, protocol):
-    script = """const body = (await fetch('/flood')).body.getReader();
+    script = """const body = (await fetch('/flood', {cache: 'no-store'})).body.getReader();
     document.body.append('begun');
     await new Promise((resolve) => (onkeydown = resolve));
     document.body.append(await (await fetch('/beside')).text());
     for (let size = 0; size < 40e6; ) size += (await body.read()).value.length;
     document.body.append('read on');"""
     async with Server.speaking(protocol, authority) as server, visit(server) as run:
-        server.answers = {"/page": page(script), "/flood": endless_body("application/octet-stream")}
+        flood = endless_body("text/plain", **{"cache-control": "no-store"})  # Or Chromium would read ahead.
+        server.answers = {"/page": page(script), "/flood": flood}
         await run.driver.navigate(server.origin + "/page")
         before = 0
         while before != (before := server.sent) or before < MB:
@@ -106,7 +112,8 @@ async def test_a_body_comes_no_faster_than_the_page_reads_it(authority, visit, p
             await asyncio.sleep(0.3)
         await run.driver.press("a")
         while not await run.driver.has_text("read on", wait=True):
-            assert before != (before := server.sent)
+            assert server.sent > before
+            before = server.sent
         assert gate_memory(run) < 120 * MB
 
 
@@ -141,19 +148,21 @@ async def test_a_websocket_message_has_a_limit(visit):
         (endless(HEAD, b"x", pause=0.05), "uncertain", ["uncertain"]),
         (endless(b"", b"HTTP/1.1 102 Processing\r\n\r\n", pause=0.001), "uncertain", ["uncertain"]),
         (resets, "uncertain", ["uncertain"]),
+        (b"HTTP/1.1 000 Odd\r\n" + WHOLE, "uncertain", ["uncertain"]),
         (redirect(307, b"/orders"), "needs_human", ["answered", "held"]),
     ],
-    ids=["endless head", "dripping head", "endless interim answers", "reset", "loop"],
+    ids=["endless head", "dripping head", "endless interim answers", "reset", "no status", "loop"],
 )
-async def test_a_write_is_sent_once_whatever_comes_back(authority, visit, monkeypatch, answer, status, states):
+async def test_a_write_is_sent_once(authority, make_job, settings, monkeypatch, answer, status, states):
     monkeypatch.setattr("orchestrator.approval.desk.ANSWER_WAIT", 1)
-    async with Server.speaking("secure", authority) as server, visit(server, **ONCE) as run:
+    async with Server.speaking("secure", authority) as server:
         server.answers["/orders"] = answer
-        await run.driver.navigate(server.origin)
-        with pytest.raises(CordonError):
-            await run.driver.press("Enter")
-    assert (run.outcome.status, [write.state for write in run.outcome.writes]) == (status, states)
+        sites = {server.origin: {"access": "write", **ONCE}}
+        job = {"sites": sites, "start": server.origin, "steps": [{"click": {"button": "Order"}}]}
+        outcome = await run_job(make_job(job), settings=settings)
+    assert (outcome.status, [write.state for write in outcome.writes]) == (status, states)
     assert server.asked_for("POST /orders") == 1
+    assert [found.state for found in verify(Archive(settings), [outcome.run_id], None, ())] == ["intact"]
 
 
 async def test_a_write_is_answered_after_a_goaway_that_covers_it(authority, visit):
@@ -183,6 +192,29 @@ async def test_a_read_that_is_turned_away_goes_again_and_a_write_does_not(author
     assert (run.outcome.status, server.asked_for("POST /orders")) == ("uncertain", 1)
 
 
+async def test_a_password_is_masked_in_odd_codings_and_in_a_websockets_last_words(visit):
+    password = b"correct horse 9"
+
+    def coded(coding, bits):
+        body = zlib.compress(b"said " + password, wbits=bits)
+        return HEAD + b"Content-Encoding: %b\r\nContent-Length: %d\r\n\r\n%b" % (coding, len(body), body)
+
+    async def closes(line):
+        await accept_websocket(line)
+        await line.send(struct.pack(">BBH", 0x88, 2 + len(password), 4000) + password)
+
+    script = """for (const path of ['/raw', '/listed'])
+      document.body.append(`${path} ${await (await fetch(path)).text()} `);
+    new WebSocket('/socket').onclose = ({reason}) => document.body.append(`closed with ${reason}`);"""
+    async with Server() as server, visit(server, websockets=["/*"]) as run:
+        await run.oversight.tell_gate(Protect(server.origin, [password.decode()]))
+        server.answers = {"/raw": coded(b"deflate", -15), "/listed": coded(b"gzip, identity", 31)}
+        server.answers |= {"/page": page(script), "/socket": closes}
+        await run.driver.navigate(server.origin + "/page")
+        for start in "/raw said", "/listed said", "closed with":
+            assert await run.driver.has_text(f"{start} [masked]*******", wait=True)
+
+
 async def test_odd_hosts_are_served_or_listed_as_blocked(authority, make_job, settings):
     malformed = ["a$b.odd.test", "x" * 64 + ".odd.test", "a..odd.test"]
     async with Server() as plain, Server.speaking("secure", authority, certified="*.odd.test") as secure:
@@ -197,5 +229,6 @@ async def test_odd_hosts_are_served_or_listed_as_blocked(authority, make_job, se
                 assert await run.driver.has_text("tried", wait=True)
     assert run.outcome.status == "succeeded"
     refused = {origin.format(host) + "/" for host in malformed for origin in servers.values()}
+    refused.add(servers[secure].format("-x.odd.test") + "/")
     assert {blocked.url for blocked in run.outcome.blocked} == refused
     assert plain.asked_for("GET /") == 2

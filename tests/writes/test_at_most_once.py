@@ -148,7 +148,9 @@ async def test_a_write_dropped_as_the_page_leaves_fails_a_button_but_no_link(sho
     outcome = await run(shop.job({"click": {role: "Go"}}), confirm=lambda _: (asked.set(), never())[1])
 
     assert (outcome.status, arrived(shop)) == (status, [])
-    assert [each.url for each in (outcome.blocked if role == "link" else outcome.writes)] == [shop.url("/lock")]
+    assert [each.url for each in (outcome.blocked if role == "link" else outcome.writes)] == [
+        shop.url("/lock")
+    ]
 
 
 async def test_a_write_that_has_left_is_followed_though_the_page_gives_up(any_shop, run):

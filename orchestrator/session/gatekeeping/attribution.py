@@ -17,7 +17,9 @@ class ActionTraffic:
     """`background` holds the URLs that pages have written to by themselves."""
 
     def __init__(self, gesture: Gesture, background: Container[str]) -> None:
-        self.gesture = replace(gesture, is_ambient=self._is_ambient, has_followed_link=self._has_followed_link)
+        self.gesture = replace(
+            gesture, is_ambient=self._is_ambient, has_followed_link=self._has_followed_link
+        )
         self.pages_loaded: set[str] = set()
         self.refused_writes: list[Decided] = []
         self.has_sent = False
