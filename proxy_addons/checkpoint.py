@@ -35,36 +35,24 @@ class Checkpoint:
         flow.metadata["decided"] = True
         request = flows.to_request(flow)
         admission = self._admit(flow, request)
-        decision, lookup_error = admission.decision, None
-        if decision.verdict is not Verdict.BLOCKED:
-            try:
-                decision = await self._loop.vet(self.policy, flow.request.host, flow.request.port) or decision
-            except OSError as error:
-                lookup_error = f"its name can't be resolved ({error.strerror})"
+        decision, lookup_error = await self._vet(flow, admission.decision)
 
         ruling = None
         if decision.verdict is Verdict.HELD:
-            if (ruling := await self._hold(flow, request, decision)) is Ruling.REFUSE:
-                flow.response = refusals.write_refused(request)
-                return
+            ruling = await self._hold(flow, request, decision)
         else:
             await self._host.call(flows.decided(flow, request, decision, admission.used_ticket))
-            if not decision.allowed:
-                flow.response = refusals.blocked(request, decision)
-                return
 
-        if lookup_error or progress(flow).page_gave_up.is_set():
+        if decision.verdict is Verdict.BLOCKED:
+            flow.response = refusals.blocked(request, decision)
+        elif ruling is Ruling.REFUSE:
+            flow.response = refusals.write_refused(request)
+        elif lookup_error or progress(flow).page_gave_up.is_set():
             reason = lookup_error or "the page gave up"
             flow.response = refusals.unreachable(reason)
             self._host.tell(Answered(flow.id, request.url, error=reason, was_sent=False))
-            return
-        if admission.body is not None:
-            flow.request.content = admission.body
-        if header := self._credentials.authorization(request.url):
-            flow.request.headers["authorization"] = header
-        self._unanswered[flow.id] = request
-        if ruling is Ruling.SEND:
-            self._engine.await_answer(flow, True)
+        else:
+            self._let_go(flow, request, admission, is_write=ruling is Ruling.SEND)
 
     def unreadable_request(self, first_line: bytes) -> None:
         self._host.tell(flows.unreadable(first_line))
@@ -103,6 +91,15 @@ class Checkpoint:
             return Admission(flows.TOO_MUCH_TEXT)
         return admission
 
+    async def _vet(self, flow: http.HTTPFlow, decision: Decision) -> tuple[Decision, str | None]:
+        """The decision once the site's addresses are known, and why they are not."""
+        if decision.verdict is Verdict.BLOCKED:
+            return decision, None
+        try:
+            return await self._loop.vet(self.policy, flow.request.host, flow.request.port) or decision, None
+        except OSError as error:
+            return decision, f"its name can't be resolved ({error.strerror})"
+
     async def _hold(self, flow: http.HTTPFlow, request: Request, decision: Decision) -> Ruling:
         reply = self._host.call(flows.held(flow, request, decision, self.policy, self.watched))
         giving_up = asyncio.create_task(progress(flow).page_gave_up.wait())
@@ -116,6 +113,15 @@ class Checkpoint:
         elif ruling is Ruling.SEND:
             self.after_confirm = False  # What the dialog asked about has been approved.
         return ruling
+
+    def _let_go(self, flow: http.HTTPFlow, request: Request, admission: Admission, *, is_write: bool) -> None:
+        if admission.body is not None:
+            flow.request.content = admission.body
+        if header := self._credentials.authorization(request.url):
+            flow.request.headers["authorization"] = header
+        self._unanswered[flow.id] = request
+        if is_write:
+            self._engine.await_answer(flow, True)
 
     def _report(self, flow: http.HTTPFlow) -> None:
         if progress(flow).awaits_answer:

@@ -35,6 +35,7 @@ _ERRORS = (
     ),
     (r"refused HTTP CONNECT request: ([0-9]+)", r"the upstream proxy would not connect to it (\1)"),
     (r"Connect call failed", "nothing accepts connections at its address"),
+    (r"stream reset by client \((\w+)\)", r"the request was broken off (\1)"),  # Said of a site too.
     # What is quoted is the site's own bytes, which may hold a password.
     (r"^(.*?):? ?b?['\"]", r"\1"),
 )

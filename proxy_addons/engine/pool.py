@@ -8,7 +8,7 @@ from collections import deque
 from mitmproxy.connection import Connection
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.context import Context
-from mitmproxy.proxy.layer import CommandGenerator
+from mitmproxy.proxy.layer import CommandGenerator, Layer
 from mitmproxy.proxy.layers import http as http_layer
 
 from proxy_addons.engine import http1, http2
@@ -26,6 +26,7 @@ class Pool(http_layer.HttpLayer):
         super().__init__(context, mode)
         self._queue: deque[http_layer.GetHttpConnection] = deque()
         self._is_pooling = False
+        self._closed: set[Layer] = set()
         self._stalled: dict[int, Connection] = {}  # The site's connection for each of these streams.
 
     def too_far_ahead(self) -> list[Connection]:
@@ -48,20 +49,20 @@ class Pool(http_layer.HttpLayer):
             yield from super().get_connection(event, reuse=reuse)
 
     def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
-        browser, unsent = self.context.client, b""
-        # An answer's head, body and end cost one TLS record, not three.
-        for command in super()._handle_event(event):
-            if isinstance(command, commands.SendData) and command.connection is browser:
-                unsent += command.data
-                continue
-            if unsent and isinstance(command, commands.ConnectionCommand):
-                yield commands.SendData(browser, unsent)
-                unsent = b""
-            yield command
-        if unsent:
-            yield commands.SendData(browser, unsent)
+        yield from _joined(super()._handle_event(event), self.context.client)
+        if isinstance(event, events.ConnectionClosed) and event.connection is not self.context.client:
+            self._forget(event.connection)
         yield from self._follow_stalls()
         yield from self._serve_queue()
+
+    def _forget(self, closed: Connection) -> None:
+        """mitmproxy would keep every connection there ever was, and search them all for each request."""
+        self._closed.add(self.connections[closed])
+        in_use = {self.connections.get(stream.context.server) for stream in self.streams.values()}
+        unused = self._closed - in_use
+        self._closed -= unused
+        for connection in [each for each, layer in self.connections.items() if layer in unused]:
+            del self.connections[connection]
 
     def _follow_stalls(self) -> CommandGenerator[None]:
         before = self._stalled
@@ -90,3 +91,18 @@ class Pool(http_layer.HttpLayer):
                 yield from super().get_connection(self._queue.popleft(), reuse=False)
             else:
                 return
+
+
+def _joined(source: CommandGenerator[None], browser: Connection) -> CommandGenerator[None]:
+    """So that an answer's head, body and end cost one TLS record, not three."""
+    unsent: list[bytes] = []
+    for command in source:
+        if isinstance(command, commands.SendData) and command.connection is browser:
+            unsent.append(command.data)
+            continue
+        if unsent and isinstance(command, commands.ConnectionCommand):
+            yield commands.SendData(browser, b"".join(unsent))
+            unsent.clear()
+        yield command
+    if unsent:
+        yield commands.SendData(browser, b"".join(unsent))

@@ -8,14 +8,22 @@ from itertools import count
 
 import h2.config
 import h2.connection
+import h2.errors
 import h2.events
 import h2.exceptions
 from hyperframe.frame import GoAwayFrame
 
-PAGE = b"<title>Fine</title><form method=post action=/orders><button autofocus>Order</button></form>"
+from orchestrator.job.target import Target
+
+PAGE = b"<title>Fine</title><form method=post action=/orders><button>Order</button></form>"
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 WHOLE = b"Content-Length: %d\r\n\r\n%b" % (len(PAGE), PAGE)
 FILLER = b"x" * 16_000
+
+
+async def order(session):
+    """Submits `PAGE`."""
+    await session.driver.click(await session.driver.locate(Target("button", "Order")))
 
 
 class Server:
@@ -112,7 +120,8 @@ class Line:
         lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         await self.send(f"HTTP/1.1 {status} Odd\r\n{lines}\r\n".encode())
 
-    async def send(self, data):
+    async def send(self, data, *, ends=False):
+        """Whatever `ends` says, the body ends with the connection."""
         self._server.sent += len(data)
         self._writer.write(data)
         await self._writer.drain()

@@ -17,7 +17,7 @@ from orchestrator.errors import ActionError
 from proxy_addons.engine.exchange import MAX_WEBSOCKET_MESSAGE
 from proxy_addons.engine.http1 import MAX_HEAD
 from proxy_addons.messages import Protect
-from tests.gate.servers import FILLER, HEAD, WHOLE, Server
+from tests.gate.servers import FILLER, HEAD, WHOLE, Server, order
 
 MB = 10**6
 ONCE = {"allow": [{"request": "POST /orders", "fields": "any"}]}
@@ -51,7 +51,7 @@ def page(script):
     async def answer(line):
         await line.begin({"content-type": "text/html"})
         text = f"<title>Fine</title><body><script type=module>{script}</script>".encode()
-        await (line.send(text, ends=True) if hasattr(line, "number") else line.send(text))
+        await line.send(text, ends=True)
 
     return answer
 
@@ -174,7 +174,7 @@ async def test_a_write_is_answered_after_a_goaway_that_covers_it(authority, visi
     async with Server.speaking("http2", authority) as server, visit(server, **ONCE) as run:
         server.answers["/orders"] = leaves_politely
         await run.driver.navigate(server.origin)
-        await run.driver.press("Enter")
+        await order(run)
         assert (await run.driver.navigate(server.origin + "/next")).title == "Fine"
     assert (run.outcome.status, server.asked_for("POST /orders")) == ("succeeded", 1)
 
@@ -188,7 +188,7 @@ async def test_a_read_that_is_turned_away_goes_again_and_a_write_does_not(author
             await run.driver.navigate(server.origin + "/never")
         assert (await run.driver.navigate(server.origin + "/busy")).title == "Fine"
         with pytest.raises(ActionError, match="says that it did not process it"):
-            await run.driver.press("Enter")
+            await order(run)
     assert (run.outcome.status, server.asked_for("POST /orders")) == ("uncertain", 1)
 
 

@@ -1,5 +1,7 @@
 import asyncio
+import json
 import socket
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -37,3 +39,19 @@ async def test_a_handler_that_raises_never_replies(handle):
     with pytest.raises(ConnectionError):
         await caller.call(Masked("url"))
     assert isinstance(callee.error, ZeroDivisionError | OSError)
+
+
+ANY_JSON = st.recursive(
+    st.none() | st.integers(0, 2) | st.sampled_from(["Masked", "url", "Link"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["url", "x"]), inner),
+    max_leaves=5,
+)
+
+
+@given(st.binary() | st.tuples(ANY_JSON, ANY_JSON, ANY_JSON).map(lambda value: json.dumps(value).encode()))
+async def test_whatever_arrives_is_a_known_message_or_closes_the_link(data):
+    heard = []
+    link, transport = Link(heard.append), Mock()
+    link.connection_made(transport)
+    link.data_received(len(data).to_bytes(4) + data)
+    assert [type(message) for message in heard] == ([] if transport.abort.called else [Masked])

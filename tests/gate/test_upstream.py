@@ -8,7 +8,7 @@ import pytest
 from orchestrator import open_session
 from orchestrator.errors import ActionError
 from proxy_addons.engine.exchange import SURELY_OPEN
-from tests.gate.servers import HEAD, PAGE, WHOLE, Server
+from tests.gate.servers import HEAD, PAGE, WHOLE, Server, order
 
 CHUNKS = b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n" % (len(PAGE), PAGE)
 HINTS = b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>; rel=preload\r\n\r\n"
@@ -61,7 +61,7 @@ async def test_an_interim_answer_is_not_a_writes_answer(servers, browsing):
     async with browsing as session:
         await session.driver.navigate(server.origin)
         with pytest.raises(ActionError, match="outcome is unknown"):
-            await session.driver.press("Enter")
+            await order(session)
     assert (session.outcome.status, session.outcome.writes[0].status) == ("uncertain", 500)
 
 
@@ -74,7 +74,7 @@ async def test_a_kept_connection_that_the_site_has_forgotten_loses_nothing(serve
 
             server.forget()
             await asyncio.sleep(SURELY_OPEN)
-            await session.driver.press("Enter")
+            await order(session)
             assert [head.split()[1] for head in server.lost] == ["/again"]
             assert sum(head.startswith("POST") for head in server.heads) == 1
     assert session.outcome.status == "succeeded"
