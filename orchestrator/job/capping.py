@@ -56,9 +56,7 @@ def check_folders(job: "Job", plan: Plan, ceilings: Iterable[Ceiling], settings:
         "uploads": [plan.uploads.folder] if plan.uploads else [],
         "output": [plan.output.csv, plan.output.jsonl] if plan.output else [],
     }
-    used = [
-        (section, _real(path)) for section, paths in named.items() for path in paths if path
-    ]
+    used = [(section, _real(path)) for section, paths in named.items() for path in paths if path]
     _refuse(
         (job.places[section], f"{path} is outside the folders for {section}", cap)
         for ceiling in ceilings

@@ -16,6 +16,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from filelock import FileLock, Timeout
 
+from orchestrator.audit.files import replace_file
 from orchestrator.errors import SetupError
 from orchestrator.settings import Settings
 
@@ -52,7 +53,7 @@ class SealedFile:
             yield document
             if (after := json.dumps(document)) != before:
                 self._make_first_key()
-                _replace(self.path, self._seal(after.encode()))
+                replace_file(self.path, self._seal(after.encode()).encode())
 
     def derived_key(self, purpose: bytes) -> bytes:
         with self.edit():  # For its lock, and its check that the key is this vault's.
@@ -61,7 +62,7 @@ class SealedFile:
 
     def _make_first_key(self) -> None:
         if not (self._settings.vault_key or self.path.exists() or self._key_path.exists()):
-            _replace(self._key_path, secrets.token_hex(_KEY_BYTES) + "\n")
+            replace_file(self._key_path, f"{secrets.token_hex(_KEY_BYTES)}\n".encode())
 
     def _seal(self, plaintext: bytes) -> str:
         key, nonce = self._key(), secrets.token_bytes(_NONCE_BYTES)
@@ -132,18 +133,3 @@ def _key_id(key: bytes) -> str:
     return hmac.digest(key, b"cordon vault key id", "sha256")[:8].hex()
 
 
-def _replace(path: Path, text: str) -> None:
-    """After a crash, `path` is whole: the old text or the new. The caller holds the lock."""
-    draft = path.with_name(path.name + ".new")
-    draft.unlink(missing_ok=True)
-    draft.touch(mode=0o600, exist_ok=False)
-    with draft.open("w", encoding="ascii") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
