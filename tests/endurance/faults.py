@@ -21,13 +21,16 @@ SIGNALS = {"killed": signal.SIGKILL, "frozen": signal.SIGSTOP}
 
 
 def signal_in_container(container, part, number):
-    """From inside, since its processes are another user's."""
+    """Through Docker, since its processes are another user's."""
     api = engine.connect()
-    [relay] = psutil.Process(api.inspect_container(container)["State"]["Pid"]).children()
+    if part == "relay":  # Process 1, which no signal from inside reaches.
+        api.kill(container, number)
+        return
+    relay = psutil.Process(api.inspect_container(container)["State"]["Pid"])
     renderers = [
         one for one in relay.children(recursive=True) if "--type=renderer" in " ".join(one.cmdline())
     ]
-    targets = {"relay": [relay], "browser": relay.children(), "renderer": renderers}[part]
+    targets = {"browser": relay.children(), "renderer": renderers}[part]
     ids = [
         re.search(r"NSpid:\s+\d+\s+(\d+)", Path(f"/proc/{one.pid}/status").read_text())[1] for one in targets
     ]
