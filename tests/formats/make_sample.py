@@ -22,7 +22,7 @@ from orchestrator.audit.seals import SEALS_FORMAT
 from orchestrator.console.tokens import TOKENS_FORMAT, Tokens
 from orchestrator.demo.portal import DemoPortal
 from orchestrator.fleet.folder import Folder
-from orchestrator.fleet.queue import Queues
+from orchestrator.fleet.queue import Queued, Queues
 from orchestrator.fleet.scheduler import Scheduler
 from orchestrator.fleet.work import OUTSIDE_BATCHES, WORK_FORMAT, Work
 from orchestrator.outcome import RESULT_FORMAT
@@ -140,7 +140,7 @@ async def leave_work_waiting(settings, jobs, job):
             await asyncio.to_thread(scheduler.look, datetime(2026, 1, day, 12, tzinfo=UTC))
         job_file = keep_job_file(store, job.path, job.source)
         work = Work(id="again", scope=OUTSIDE_BATCHES, job_file=job_file, inputs=ORDER)
-        await asyncio.to_thread(queues.add, [(work, job.identity)])
+        await asyncio.to_thread(queues.add, [Queued(work, job.identity)])
         await queues.close(drain=False)
 
 

@@ -5,7 +5,7 @@ CREATE TABLE application_versions (
     version_timestamp INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000),
     created_at INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000)
 , "application_name" TEXT DEFAULT NULL);
-INSERT INTO "application_versions" VALUES('63bf1850-c8d1-49be-a932-ea3ee37847c6','1',1798894137000,1798894137000,'cordon');
+INSERT INTO "application_versions" VALUES('fbe5b4cd-7273-42ec-8c30-7ee405b620be','1',1798895957000,1798895957000,'cordon');
 CREATE TABLE dbos_migrations (version INTEGER NOT NULL PRIMARY KEY);
 INSERT INTO "dbos_migrations" VALUES(142);
 CREATE TABLE "durable_object_state" (
@@ -61,7 +61,7 @@ CREATE TABLE queues (
     created_at INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000),
     updated_at INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000)
 , "application_name" TEXT DEFAULT NULL, "partition_concurrency" INTEGER DEFAULT NULL, "partition_worker_concurrency" INTEGER DEFAULT NULL, "partition_rate_limit_max" INTEGER DEFAULT NULL, "partition_rate_limit_period_sec" REAL DEFAULT NULL);
-INSERT INTO "queues" VALUES('544F3595B21E45FB16078FAE57483D2E','another',NULL,1,NULL,NULL,1,1,0.25,1798894137000,1798894137354,'cordon',1,NULL,NULL,NULL);
+INSERT INTO "queues" VALUES('3FD961BB494A056F0033BE7ECF2337C4','another',NULL,1,NULL,NULL,1,1,0.25,1798895957000,1798895957608,'cordon',1,NULL,NULL,NULL);
 CREATE TABLE streams (
     workflow_uuid TEXT NOT NULL,
     key TEXT NOT NULL,
@@ -93,8 +93,8 @@ CREATE TABLE workflow_input (
     inputs TEXT,
     retention_timestamp INTEGER NOT NULL DEFAULT (strftime('%s','now') * 1000)
 );
-INSERT INTO "workflow_input" VALUES('0b24d076133d756ef3d311cb022a1f14/2026-01-02T05:30:00+00:00','{"namedArgs":{},"positionalArgs":[{"id":"0b24d076133d756ef3d311cb022a1f14/2026-01-02T05:30:00+00:00","scope":"standing","job_file":"bfb4d5b9d2aabe78883239b6f9ca7a450f9a46a747b76e3fe1cd0c87eda3dc83","inputs":{},"dry_run":false,"due":"2026-01-02T05:30:00+00:00","missed":null,"approval":null}]}',1798894137000);
-INSERT INTO "workflow_input" VALUES('again','{"namedArgs":{},"positionalArgs":[{"id":"again","scope":"standing","job_file":"e77c8b47947dc0760360644be96085fc8f29f08217293ad822b36959b11d2fba","inputs":{"part":"X-42","quantity":5,"warehouse":"Warehouse 2","requisition":"R-1"},"dry_run":false,"due":null,"missed":null,"approval":null}]}',1798894137000);
+INSERT INTO "workflow_input" VALUES('0b24d076133d756ef3d311cb022a1f14/2026-01-02T05:30:00+00:00','{"namedArgs":{},"positionalArgs":[{"id":"0b24d076133d756ef3d311cb022a1f14/2026-01-02T05:30:00+00:00","scope":"standing","job_file":"9af9d4eda6aaf5c07c1f7f1c18f005d6469208a502a4264724aac10b51056a6a","inputs":{},"dry_run":false,"due":"2026-01-02T05:30:00+00:00","missed":null,"approval":null}]}',1798895957000);
+INSERT INTO "workflow_input" VALUES('again','{"namedArgs":{},"positionalArgs":[{"id":"again","scope":"standing","job_file":"12033ca76864f11bcd6df96fb4dd050d4f3f4de840a1f18f68028df18921ff2e","inputs":{"part":"X-42","quantity":5,"warehouse":"Warehouse 2","requisition":"R-1"},"dry_run":false,"due":null,"missed":null,"approval":null}]}',1798895957000);
 CREATE TABLE workflow_output (
     workflow_uuid TEXT NOT NULL PRIMARY KEY,
     output TEXT,
@@ -136,8 +136,8 @@ CREATE TABLE workflow_status (
     deduplication_id TEXT,
     priority INTEGER NOT NULL DEFAULT 0
 , queue_partition_key TEXT, forked_from TEXT, "owner_xid" TEXT DEFAULT NULL, "parent_workflow_id" TEXT DEFAULT NULL, "serialization" TEXT DEFAULT NULL, "delay_until_epoch_ms" BIGINT DEFAULT NULL, "was_forked_from" BOOLEAN NOT NULL DEFAULT FALSE, "rate_limited" BOOLEAN NOT NULL DEFAULT FALSE, "completed_at" BIGINT, "attributes" TEXT, "schedule_name" TEXT, "debounce_deadline_epoch_ms" BIGINT DEFAULT NULL, "is_debounced" BOOLEAN NOT NULL DEFAULT FALSE, "application_name" TEXT DEFAULT NULL, "creator_xid" TEXT DEFAULT NULL, "suspend_key" TEXT DEFAULT NULL, "archive_pending" BOOLEAN DEFAULT NULL, "result_waiter_ids" TEXT DEFAULT NULL, "object_name" TEXT DEFAULT NULL, "object_id" TEXT DEFAULT NULL);
-INSERT INTO "workflow_status" VALUES('0b24d076133d756ef3d311cb022a1f14/2026-01-02T05:30:00+00:00','ENQUEUED','work',NULL,NULL,NULL,NULL,NULL,NULL,NULL,1798894137000,1798894137000,'1',NULL,NULL,NULL,0,'standing',NULL,NULL,NULL,NULL,NULL,1,'daily',NULL,NULL,NULL,'portable_json',NULL,0,0,NULL,'null',NULL,NULL,0,'cordon','9363eb6d-53a2-4747-9649-7f2a5be45704',NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "workflow_status" VALUES('again','ENQUEUED','work',NULL,NULL,NULL,NULL,NULL,NULL,NULL,1798894137000,1798894137000,'1',NULL,NULL,NULL,0,'standing',NULL,NULL,NULL,NULL,NULL,1,'reorder',NULL,NULL,NULL,'portable_json',NULL,0,0,NULL,'null',NULL,NULL,0,'cordon','0adb5712-c20f-460e-afca-811a150d3742',NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "workflow_status" VALUES('0b24d076133d756ef3d311cb022a1f14/2026-01-02T05:30:00+00:00','ENQUEUED','work',NULL,NULL,NULL,NULL,NULL,NULL,NULL,1798895957000,1798895957000,'1',NULL,NULL,NULL,0,'standing',NULL,NULL,NULL,NULL,NULL,1,'daily',NULL,NULL,NULL,'portable_json',NULL,0,0,NULL,'null',NULL,NULL,0,'cordon','73acc6ef-d64a-4677-a671-52e58717af56',NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "workflow_status" VALUES('again','ENQUEUED','work',NULL,NULL,NULL,NULL,NULL,NULL,NULL,1798895957000,1798895957000,'1',NULL,NULL,NULL,0,'standing',NULL,NULL,NULL,NULL,NULL,1,'reorder',NULL,NULL,NULL,'portable_json',NULL,0,0,NULL,'null',NULL,NULL,0,'cordon','7cd1868d-2737-4d60-994a-e8a74a2f4474',NULL,NULL,NULL,NULL,NULL);
 CREATE INDEX workflow_status_created_at_index ON workflow_status (created_at);
 CREATE INDEX idx_workflow_topic ON notifications (destination_uuid, topic);
 CREATE INDEX "idx_workflow_status_delayed" ON "workflow_status" ("delay_until_epoch_ms") WHERE status = 'DELAYED';

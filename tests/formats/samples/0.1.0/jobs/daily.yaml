@@ -1,7 +1,7 @@
 {
  "name": "daily",
  "sites": {
-  "http://portal.test:43211": "read"
+  "http://portal.test:46589": "read"
  },
  "steps": [
   {

@@ -19,7 +19,7 @@
   "supplier"
  ],
  "sites": {
-  "http://portal.test:43211": {
+  "http://portal.test:46589": {
    "access": "write",
    "allow": [
     {
