@@ -15,9 +15,6 @@ class Frames:
     def __init__(self, top: str) -> None:
         self._frames = {top: _Frame(None)}
 
-    def __len__(self) -> int:
-        return len(self._frames)
-
     def attach(self, frame_id: str, parent: str) -> None:
         if len(self._frames) > MAX_FRAMES:
             raise ValueError(f"over {MAX_FRAMES} frames in a tab")
@@ -32,6 +29,9 @@ class Frames:
     def remove(self, frame_id: str) -> None:
         self._remove_children(frame_id)
         self._frames.pop(frame_id, None)
+
+    def has_children(self, frame_id: str) -> bool:
+        return any(frame.parent == frame_id for frame in self._frames.values())
 
     def address_of(self, frame_id: str) -> str:
         """For the policy. A blank or `srcdoc` frame has the address of the document around it."""

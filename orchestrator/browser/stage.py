@@ -12,6 +12,7 @@ from orchestrator.browser.downloads import Downloads
 from orchestrator.browser.news import News
 from orchestrator.browser.permits import Permits
 from orchestrator.browser.pulse import Pulse
+from orchestrator.browser.recovery import recover
 from orchestrator.browser.surroundings import Files, Surroundings
 from orchestrator.browser.tab import Tab
 from orchestrator.browser.tabs import Tabs
@@ -21,9 +22,6 @@ from orchestrator.text import shorten
 
 if TYPE_CHECKING:
     from orchestrator.job import Plan
-
-SIGN_OF_LIFE = 1.0
-REPLACEMENT_LIMIT = 10.0
 
 
 class Stage:
@@ -123,45 +121,5 @@ class Stage:
             raise BrowserGone("The browser has stopped.")
 
     async def _recover(self, tab: Tab) -> str:
-        """Bring back a tab that did not answer in time, and say what became of it."""
         self.check_connection()
-        was_loading = tab.is_navigating
-        if not tab.has_crashed:
-            await self._answers(tab, "Page.stopLoading")
-            tab.activity.navigating.clear()
-            if await self._is_alive(tab):
-                cause = "The site did not answer" if was_loading else "The page did not finish"
-                return (
-                    f"{cause} within {self.time_limit:g} seconds, and loading was stopped. "
-                    "Read the page, or try again later. The job can raise `limits.action_time`."
-                )
-            if await self._answers(tab, "Runtime.terminateExecution") and await self._is_alive(tab):
-                return (
-                    f"The page's script ran for {self.time_limit:g} seconds and was stopped. "
-                    "Reload the page before you rely on it."
-                )
-        cause = "crashed" if tab.has_crashed else f"stopped answering for {self.time_limit:g} seconds"
-        try:
-            successor = await asyncio.wait_for(self.tabs.replace(tab), REPLACEMENT_LIMIT)
-        except (DevToolsError, TimeoutError) as error:
-            raise BrowserGone("The browser has stopped answering.") from error
-        return (
-            f"{tab.id} {cause} at {shorten(tab.url, 200)}. The empty {successor.id} has taken its place: "
-            "navigate again."
-        )
-
-    async def _is_alive(self, tab: Tab) -> bool:
-        # Twice, with a turn of the page's timers between: a loop on a timer starts again at once.
-        pause = {"expression": "new Promise((done) => setTimeout(done, 50))", "awaitPromise": True}
-        return await self._answers(tab, "Runtime.evaluate", pause) and await self._answers(
-            tab, "Runtime.evaluate", {"expression": "0"}
-        )
-
-    async def _answers(self, tab: Tab, method: str, parameters: dict[str, object] | None = None) -> bool:
-        try:
-            await asyncio.wait_for(tab.session.send(method, parameters), SIGN_OF_LIFE)
-        except TimeoutError:
-            return False
-        except DevToolsError:
-            return not tab.is_closed
-        return True
+        return await recover(tab, self.tabs, self.time_limit)

@@ -77,7 +77,7 @@ class Tab:
 
     @property
     def has_frames(self) -> bool:
-        return len(self.frames) > 1
+        return self.frames.has_children(self.frame_id)
 
     async def learn_address(self) -> None:
         """A blank tab has its document before any event can tell of it."""

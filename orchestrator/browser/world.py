@@ -188,7 +188,7 @@ class World:
     async def with_descendants(self) -> AsyncIterator["World"]:
         """This document, then those in its visible frames."""
         yield self
-        if not self.tab.has_frames:
+        if not self.tab.frames.has_children(self.frame_id):
             return
         for handle_id in (await self.call("frames"))[:MAX_FRAMES_IN_DOCUMENT]:
             try:
