@@ -235,7 +235,8 @@ class Action:
             )
         cause = self.surroundings.failure(tab.address.partition("#")[0])
         if tab.frame_id in activity.arrived and (cause or activity.shows_error):
-            cause = cause or f"the browser could not load it{f' (HTTP {self.status})' if self.status else ''}"
+            detail = f"HTTP {self.status}" if self.status else activity.error
+            cause = cause or f"the browser could not load it{detail and f' ({detail})'}"
             self.lines.clear()
             self.news.tell(f"{shorten(tab.address, 300)} did not open: {cause}", fails_action=True)
         if not self.news.has_failed and (self._expects_download or activity.was_aborted):

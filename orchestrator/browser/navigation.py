@@ -49,7 +49,8 @@ async def navigate(action: Action, destination: str) -> None:
         except Exception:
             tab.end_navigation(tab.frame_id)
             raise
-        if reply.get("errorText") == "net::ERR_ABORTED":
+        tab.activity.error = reply.get("errorText", "")
+        if tab.activity.error == "net::ERR_ABORTED":
             tab.activity.was_aborted = True
             tab.end_navigation(tab.frame_id)
     if reply.get("errorText"):

@@ -27,6 +27,7 @@ class Activity:
     arrived: set[str] = field(default_factory=set)
     was_aborted: bool = False  # A navigation ended with no new page: a download, or a 204.
     shows_error: bool = False  # The browser's own error page.
+    error: str = ""  # Its name for what went wrong, where it gives one.
     opens_tab: bool = False
     file_chooser: tuple[Session, int] | None = None
     refused_url: str | None = None

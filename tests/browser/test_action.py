@@ -280,3 +280,11 @@ async def test_the_gate_is_told_the_gesture_and_which_requests_are_the_pages_own
         'button "Save"' in repr(asked) and "South" in repr(asked) and "not-for-approvers" not in repr(asked)
     )
     assert "/beat" not in {request.path for request in site.writes}
+
+
+async def test_a_large_page_is_told_by_its_own_heading_and_not_by_the_logo(model, site):
+    html = (
+        f"<h2>Edit: parts</h2><p class=message>Saved.</p>{'<p>Filler</p>' * 300}<h1><a href=/>Logo</a></h1>"
+    )
+    said = await model.go(site.page("/large", html))
+    assert "Edit: parts" in said and "Saved." in said and "Logo" not in said

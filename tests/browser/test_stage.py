@@ -7,7 +7,7 @@ import pytest
 
 from orchestrator.browser.devtools import DevToolsError
 from tests.browser.model import Refused
-from tests.support.web import Reply, Website
+from tests.support.web import Reply, Website, redirect
 
 
 @pytest.fixture
@@ -63,6 +63,11 @@ async def test_a_site_that_is_down(open_model, site):
     async with open_model(sites={site.origin: "read", gone.origin: "read"}) as model:
         with pytest.raises(Refused, match="did not open"):
             await model.go(gone.url())
+
+
+async def test_a_redirect_loop_is_named(model, site):
+    with pytest.raises(Refused, match="TOO_MANY_REDIRECTS"):
+        await model.go(site.page("/loop", redirect("/loop")))
 
 
 async def test_a_crashed_tab_is_replaced(model):

@@ -6,7 +6,7 @@ const MAX_FIELDS_TOLD = 5;
 const SMALL_PAGE = 1200;
 const BUTTON_ROLES = words("button link menuitem tab");
 const MESSAGES = `[role=alert], [role=status], [role=dialog], [role=alertdialog], dialog, .alert, .error, .errornote, .errorlist,
-  .success, .warning, .notice, .flash, .toast, ul.messagelist, .invalid-feedback`;
+  .success, .warning, .notice, .flash, .toast, ul.messagelist, .message, .messages, .invalid-feedback`;
 
 function within(limit, lines) {
   const kept = [];
@@ -37,9 +37,9 @@ function overview() {
     const lines = linesOfAll(outermost(new Set([...messages, whole])));
     if (lines.join("").length <= SMALL_PAGE) return within(SMALL_PAGE, lines);
   }
-  const heading =
-    [...document.querySelectorAll("h1")].findLast(isShown) ??
-    [...document.querySelectorAll("h2")].find(isShown);
+  const shown = (selector) => [...document.querySelectorAll(selector)].filter(isShown);
+  // A heading that holds a link is often the site's logo, and the same on every page.
+  const heading = shown("h1:not(:has(a[href]), a *)").at(-1) ?? shown("h2")[0] ?? shown("h1").at(-1);
   const lines = within(
     SMALL_PAGE / 2,
     linesOfAll(outermost(new Set([heading, ...messages].filter(Boolean)))),
