@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, PositiveInt, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from orchestrator.errors import SetupError
@@ -38,8 +38,8 @@ class Settings(BaseSettings):
     omit: Annotated[frozenset[str], NoDecode] = frozenset()
     base_image: str = "debian:trixie-slim"
     debian_mirror: str | None = None
-    site_parallel: PositiveInt = 4
-    credential_parallel: PositiveInt = 4
+    site_parallel: int = Field(default=4, ge=1, le=10_000)
+    credential_parallel: int = Field(default=4, ge=1, le=10_000)
     worker_timeout: float = Field(default=30.0, ge=1, le=3600)  # Seconds
 
     @property

@@ -3,13 +3,11 @@
 import base64
 import hmac
 import json
-import os
 import re
 import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from cryptography.exceptions import InvalidTag
@@ -131,5 +129,3 @@ class SealedFile:
 def _key_id(key: bytes) -> str:
     """Tells a wrong key from a damaged file, and says nothing of the key."""
     return hmac.digest(key, b"cordon vault key id", "sha256")[:8].hex()
-
-
