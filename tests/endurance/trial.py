@@ -22,7 +22,7 @@ from tests.endurance.faults import FAULTS
 from tests.endurance.shop import Moment, Shop
 from tests.support.commands import containers_of, eventually, is_running, start_cordon
 
-LONGEST = 130  # Seconds that a run may take to end
+LONGEST = 150  # Seconds that a run may take to end. A stalled engine costs two calls of 60.
 REQUISITION = "R-1"
 NOT_STARTED = "not started"
 
