@@ -11,6 +11,7 @@ import h2.connection
 import h2.errors
 import h2.events
 import h2.exceptions
+import h2.settings
 from hyperframe.frame import GoAwayFrame
 
 from orchestrator.job.target import Target
@@ -162,6 +163,10 @@ class Stream(Line):
 
     async def say_goodbye(self, last_stream):
         await super().send(self._peer.data_to_send() + GoAwayFrame(last_stream_id=last_stream).serialize())
+
+    async def take_no_other(self):
+        self._peer.update_settings({h2.settings.SettingCodes.MAX_CONCURRENT_STREAMS: 1})
+        await super().send(self._peer.data_to_send())
 
     async def refuse(self):
         self._peer.reset_stream(self.number, h2.errors.ErrorCodes.REFUSED_STREAM)

@@ -192,6 +192,30 @@ async def test_a_read_that_is_turned_away_goes_again_and_a_write_does_not(author
     assert (run.outcome.status, server.asked_for("POST /orders")) == ("uncertain", 1)
 
 
+async def test_a_write_that_was_still_waiting_for_a_stream_is_unsent(authority, visit):
+    is_full = asyncio.Event()
+
+    async def hogs(stream):
+        await stream.take_no_other()
+        is_full.set()
+        while not any(case.write.state == "sending" for case in run.traffic.desk.cases):
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.3)  # For the gate to hear the ruling.
+        await stream.say_goodbye(last_stream=stream.number)
+
+    async with Server.speaking("http2", authority) as server, visit(server, **ONCE) as run:
+        html = "<form method=post action=/orders><button>Order</button></form>"
+        server.answers = {"/": page(f"document.body.innerHTML = '{html}'; fetch('/hog')"), "/hog": hogs}
+        await run.driver.navigate(server.origin)
+        await is_full.wait()
+        with pytest.raises(ActionError, match="closed the connection before its turn"):
+            await order(run)
+    assert ([write.state for write in run.outcome.writes], server.asked_for("POST /orders")) == (
+        ["unsent"],
+        0,
+    )
+
+
 async def test_a_password_is_masked_in_odd_codings_and_in_a_websockets_last_words(visit):
     password = b"correct horse 9"
 
