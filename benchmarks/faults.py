@@ -39,7 +39,7 @@ async def run(bench: Bench) -> list[Table]:
 
 
 def _try(fault: str, moment: Moment) -> Finding:
-    found = try_fault(fault, moment)
+    found: Finding = try_fault(fault, moment)
     problems = "".join(f"\n  FAILED: {problem}" for problem in found.problems)
     print(
         f"{fault}, {moment}: {found.status} in {found.seconds:.0f} s. {found.reason}{problems}",

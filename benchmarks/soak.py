@@ -47,7 +47,7 @@ async def run(bench: Bench) -> list[Table]:
         server = Server(machine)
 
         def new_shop(name: str) -> Shop:
-            shop = stack.enter_context(Shop(name))
+            shop: Shop = stack.enter_context(Shop(name))
             Vault(machine.settings).set(shop.credential)
             return shop
 
