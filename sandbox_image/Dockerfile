@@ -12,13 +12,13 @@ RUN export APT_CONFIG=/tmp/apt/apt.conf DEBIAN_FRONTEND=noninteractive \
     && rm -rf /tmp/apt /var/lib/apt/lists/* /var/cache/apt /usr/share/doc \
     && find / -xdev -perm /6000 -type f -exec chmod a-s {} +
 
-# All that a start reads is under /usr/lib, Python too: see orchestrator/sandbox/programs.py.
+# A start reads from /usr/lib, not through /lib, and its Python too: see orchestrator/sandbox/programs.py.
 COPY sandbox_image/ /usr/lib/cordon/sandbox_image/
 WORKDIR /usr/lib/cordon
 ENV FONTCONFIG_FILE=/usr/lib/cordon/sandbox_image/fonts.conf
 # The root is read-only at run time, so the caches are written now. The fonts' must be in a later layer than the
 # fonts: a layer rounds the times that the cache records, and every start would then scan them again.
-RUN rm -rf /usr/share/fontconfig/conf.avail && fc-cache --force \
+RUN rm -rf /usr/share/fontconfig/conf.avail && fc-cache --force && ldconfig /usr/lib/*-linux-gnu \
     && cp /usr/bin/python3 . && ./python3 -c "import sandbox_image.main, sandbox_image.relay"
 
 USER 65532:65532
