@@ -104,6 +104,19 @@ class Action:
         await asyncio.sleep(seconds)
         await self._settle(scrolls=False)
 
+    async def await_imports(self) -> None:
+        """Nothing in a page can see an `import()` begin. So the browser is asked, once nothing else came."""
+        if not (self._is_unanswered and await self.tab.loads_script()):
+            return
+        deadline = asyncio.get_running_loop().time() + LOAD_PATIENCE
+        with suppress(DocumentGone):
+            await self.watch_page()
+            while asyncio.get_running_loop().time() < deadline:
+                await (await self.tab.main()).call("stirred")
+                if not await self.tab.loads_script():
+                    break
+        await self._settle(scrolls=False)
+
     @property
     def _has_moved(self) -> bool:
         return self.tab.address.removesuffix("#") != self._address.removesuffix("#")
@@ -111,12 +124,15 @@ class Action:
     @property
     def seems_idle(self) -> bool:
         """Whether a button or link was used, and nothing at all came of it."""
+        # What a script does to another frame is not watched.
+        return self._is_unanswered and not (self.tab.has_frames or self._has_moved)
+
+    @property
+    def _is_unanswered(self) -> bool:
         activity = self.tab.activity
         has_left = activity.arrived or activity.opens_tab or activity.was_aborted or activity.file_chooser
         has_told = self.notes or self.lines or self.scroll or self.news.has_any or self._has_download()
-        # What a script does to another frame is not watched.
-        is_unsure = self.has_mutated or self.tab.has_frames or self._has_moved
-        return self._is_on_button and not (has_left or has_told or is_unsure)
+        return self._is_on_button and not (has_left or has_told or self.has_mutated)
 
     def summary(self) -> str:
         """What changed, on one line. Raises it instead if the action did not do its work."""
@@ -151,10 +167,8 @@ class Action:
                 worlds = [
                     world for world in dict.fromkeys([*self.watched, main, *loaded]) if not world.is_gone
                 ]
-                if (
-                    not (unsettled := [world for world in worlds if world not in reports])
-                    and not tab.activity.navigating
-                ):
+                unsettled = [world for world in worlds if world not in reports]
+                if not (unsettled or tab.activity.navigating or main.is_gone):
                     break
                 for world in unsettled:
                     if report := await self._report_of(world, scrolls):
@@ -202,15 +216,16 @@ class Action:
             self.news.tell(f"{STILL_WAITING} {', '.join(waiting)}. {advice}")
 
     async def _follow_popup(self, popups_before: int) -> None:
-        await self.pulse.within(
+        if not await self.pulse.within(
             ACTION_PATIENCE, lambda: self.tabs.arrivals[popups_before:] or self._has_download()
-        )
-        popup = next(
-            (tab for tab in self.tabs.arrivals[popups_before:] if tab and tab.id in self.tabs.open), None
-        )
+        ):
+            self.news.tell("A pop-up is still waiting for its page.")
+        arrivals = self.tabs.arrivals[popups_before:]
+        popup = next((self.tabs.open[each] for each in arrivals if each in self.tabs.open), None)
         if popup is None:
             # Unless the action opened a page, and the pop-up was that page's own idea.
-            self.news.has_failed |= None in self.tabs.arrivals[popups_before:] and not self.has_navigated
+            self.news.has_failed |= None in arrivals and not self.has_navigated
+            self.tab.activity.was_aborted |= any(arrivals)  # It got no page, but may yet bring a download.
             return
         inside = Action(popup, self.stage)
         with suppress(DocumentGone):  # It closed itself.

@@ -93,18 +93,17 @@ class ByHand:
 
     async def give(self, given: Input) -> list[dict[str, Any]]:
         """Returns the options of a select list that it opens: the browser draws none into its frames."""
-        with suppress(
-            ActionError, DevToolsError, TimeoutError
-        ):  # An unknown key, or a page that is going away.
+        # An unknown key, or a page that is going away.
+        with suppress(ActionError, DevToolsError, TimeoutError):
             async with asyncio.timeout(_INPUT_LIMIT):
                 return await self._give(given) or []
         return []
 
     def follow_popups(self) -> None:
         new, self._popups_seen = self._tabs.arrivals[self._popups_seen :], len(self._tabs.arrivals)
-        for tab in new:
-            if tab and tab.id in self._tabs.open:
-                self._tabs.active = tab
+        for tab_id in new:
+            if tab_id in self._tabs.open:
+                self._tabs.active = self._tabs.open[tab_id]
 
     async def was_pages_idea(self, url: str) -> bool:
         """A page that is being left can't say, though its timers still run."""

@@ -83,7 +83,13 @@ def _shown(value: Message) -> str:
         return value["value"] if isinstance(value["value"], str) else json.dumps(value["value"])
     properties = value.get("preview", {}).get("properties", ())
     if value.get("subtype") == "array":
-        return f"[{', '.join(each.get('value', '…') for each in properties)}]"
+        return f"[{', '.join(map(_previewed, properties))}]"
     if value.get("className") == "Object":
-        return f"{{{', '.join(f'{each["name"]}: {each.get("value", "…")}' for each in properties)}}}"
+        return f"{{{', '.join(f'{each["name"]}: {_previewed(each)}' for each in properties)}}}"
     return str(value.get("description", value["type"]))
+
+
+def _previewed(member: Message) -> str:
+    """The browser cuts the middle out of a long text. Half a secret would not be recognised and masked."""
+    text: str = member.get("value", "…")
+    return "…" if "…" in text else text

@@ -12,6 +12,8 @@ from itertools import count
 from typing import Any, Self, cast
 
 MAX_SESSIONS = 5000  # Chromium allows a page 1,000 frames.
+_CLOSED = "its tab or frame has closed"
+_CRASHED = "its page has crashed"
 
 type Message = dict[str, Any]
 type Listener = Callable[[Message], object]
@@ -28,6 +30,7 @@ class Session:
         self.id = session_id
         self.target = target
         self.is_closed = False
+        self.has_crashed = False  # The browser would hold every command back until a reload.
         self.on_child: Callable[[Session], object] = lambda _: None
         self.on_close: Callable[[], object] = lambda: None
         self._connection = connection
@@ -38,8 +41,8 @@ class Session:
     def send(self, method: str, parameters: Message | None = None) -> asyncio.Future[Message]:
         """The command leaves without being awaited, so several can share one round trip."""
         reply = asyncio.get_running_loop().create_future()
-        if self.is_closed:
-            reply.set_exception(DevToolsError("its tab or frame has closed"))
+        if self.is_closed or self.has_crashed:
+            reply.set_exception(DevToolsError(_CLOSED if self.is_closed else _CRASHED))
         else:
             self._replies[self._connection.write(self.id, method, parameters)] = reply
         return reply
@@ -71,14 +74,17 @@ class Session:
         elif event == "Target.detachedFromTarget" and details["sessionId"] in self._children:
             self._children.pop(details["sessionId"]).close()
         elif event == "Inspector.targetCrashed":
-            self._fail_replies("its page has crashed")
+            self.has_crashed = True
+            self._fail_replies(_CRASHED)
+        elif event == "Inspector.targetReloadedAfterCrash":
+            self.has_crashed = False
         for listener in self._listeners.get(event, ()):
             listener(details)
 
     def close(self) -> None:
         self.is_closed = True
         self._connection.sessions.pop(self.id, None)
-        self._fail_replies("its tab or frame has closed")
+        self._fail_replies(_CLOSED)
         while self._children:
             self._children.popitem()[1].close()
         self.on_close()

@@ -2,24 +2,33 @@
 
 from dataclasses import dataclass
 
+from orchestrator.browser.devtools import Message
+
+BLANK = "about:blank"
 MAX_FRAMES = 5000  # Chromium allows a page 1,000.
 
 
 @dataclass
 class _Frame:
     parent: str | None
-    url: str = "about:blank"
+    url: str = BLANK
 
 
 class Frames:
     def __init__(self, top: str) -> None:
         self._frames = {top: _Frame(None)}
 
-    def attach(self, frame_id: str, parent: str) -> None:
+    def attach(self, frame_id: str, parent: str, url: str = BLANK) -> None:
         if len(self._frames) > MAX_FRAMES:
             raise ValueError(f"over {MAX_FRAMES} frames in a tab")
         if parent in self._frames:  # So that no frame can be its own ancestor.
-            self._frames.setdefault(frame_id, _Frame(parent))
+            self._frames.setdefault(frame_id, _Frame(parent, url))
+
+    def learn(self, tree: Message) -> None:
+        """From `Page.getFrameTree`: the frames that came before their events could be heard."""
+        for child in tree.get("childFrames", ()):
+            self.attach(child["frame"]["id"], tree["frame"]["id"], child["frame"]["url"])
+            self.learn(child)
 
     def arrive(self, frame_id: str, url: str) -> None:
         self._remove_children(frame_id)

@@ -48,7 +48,7 @@ async def evaluate(action: Action, expression: str) -> str:
             reply = await session.send("Runtime.awaitPromise", {"promiseObjectId": result["objectId"]})
         value = await _shown(action.tab, reply["result"])
     if "exceptionDetails" in reply:
-        raise ActionError(f"The script threw {action.tab.scrub(shorten(value, 1000))}")
+        raise ActionError(f"The script threw {shorten(action.tab.scrub(value), 1000)}")
     return value
 
 

@@ -25,6 +25,7 @@ async def click(
     async with action.performing(subject):
         with action.tab.keyboard.holding(keys):
             await action.tab.mouse.click(point, button, count)
+    await action.await_imports()
     if action.seems_idle:
         error = action.tab.activity.script_error
         action.notes.append(f"The page's script failed: {error}" if error else "No change has shown so far.")

@@ -17,11 +17,13 @@ from orchestrator.browser.surroundings import Files, Surroundings
 from orchestrator.browser.tab import Tab
 from orchestrator.browser.tabs import Tabs
 from orchestrator.browser.turn import Turn
-from orchestrator.errors import ActionError, BrowserGone
+from orchestrator.errors import ActionError, BrowserGone, CordonError
 from orchestrator.text import shorten
 
 if TYPE_CHECKING:
     from orchestrator.job import Plan
+
+LAST_WORDS = 1.0  # For a call to tell by itself what has ended the run.
 
 
 class Stage:
@@ -47,6 +49,7 @@ class Stage:
             self.browser, plan, files, download_dir, surroundings, self.news, self.pulse
         )
         self._connection = connection
+        self._ended_by: CordonError | None = None
 
     async def start(self) -> None:
         self.browser.on_close = self.tabs.stop
@@ -62,6 +65,12 @@ class Stage:
     async def close(self) -> None:
         self.tabs.stop()
         await self.downloads.stop()
+
+    def cut_short(self, cause: CordonError) -> None:
+        """The run has ended, so the calls under way need not wait out their time."""
+        self._ended_by = cause
+        for tab in self.tabs.open.values():
+            tab.interrupt(after=LAST_WORDS)
 
     async def act(
         self, tab_id: str | None, work: Callable[[Action], Awaitable[object]], extra_time: float = 0
@@ -122,4 +131,7 @@ class Stage:
 
     async def _recover(self, tab: Tab) -> str:
         self.check_connection()
+        if self._ended_by:
+            tab.session.tell("Page.stopLoading")
+            raise self._ended_by
         return await recover(tab, self.tabs, self.time_limit)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from orchestrator.browser.devices import Keyboard, Mouse
 from orchestrator.browser.devtools import DevToolsError, Message, Session
-from orchestrator.browser.frames import Frames
+from orchestrator.browser.frames import BLANK, Frames
 from orchestrator.browser.pulse import Pulse
 from orchestrator.browser.surroundings import Surroundings
 from orchestrator.browser.world import DocumentGone, Handle, Refs, World, defuse
+from orchestrator.errors import ActionError
 
-BLANK = "about:blank"
 MAX_CONSOLE_LINES = 200
 PROBE_INTERVAL = 0.25
 _NO_DOCUMENT_YET = ("", ":")
@@ -51,6 +51,7 @@ class Tab:
         self.address = BLANK  # Not scrubbed: for the policy, never for the agent.
         self.opener: Tab | None = None
         self.has_document = False
+        self.has_stopped = False  # Its first navigation has ended, with or without a document.
         self.has_crashed = False
         self.activity = Activity()
         self.loading: set[str] = set()  # The ids of the frames whose documents are still loading.
@@ -62,7 +63,6 @@ class Tab:
         self._worlds: dict[str, World] = {}
         self._starts = 0
         self._starting = asyncio.Lock()
-        session.on("Inspector.targetCrashed", self._on_crash)
 
     @property
     def url(self) -> str:
@@ -80,11 +80,12 @@ class Tab:
     def has_frames(self) -> bool:
         return self.frames.has_children(self.frame_id)
 
-    async def learn_address(self) -> None:
-        """A blank tab has its document before any event can tell of it."""
-        frame = (await self.session.send("Page.getFrameTree"))["frameTree"]["frame"]
-        if not self.has_document and frame["url"] not in _NO_DOCUMENT_YET:
-            self._on_navigated({"frame": frame})
+    async def catch_up(self, session: Session) -> None:
+        """A blank tab and a sandboxed `srcdoc` frame have their documents before any event can tell."""
+        tree = (await session.send("Page.getFrameTree"))["frameTree"]
+        if not self.has_document and tree["frame"]["url"] not in _NO_DOCUMENT_YET:
+            self._on_navigated(tree)
+        self.frames.learn(tree)
 
     async def first_document(self) -> bool:
         """False if the tab closes without one."""
@@ -109,7 +110,7 @@ class Tab:
             try:
                 return await self.world_of(self.frame_id, None)
             except DocumentGone:
-                if self.is_closed:
+                if self.is_closed or self.has_crashed:
                     raise
 
     async def _await_arrival(self) -> None:
@@ -124,6 +125,14 @@ class Tab:
                 self._on_stopped({"frameId": self.frame_id})
             starts_at_last_answer = self._starts
 
+    async def loads_script(self) -> bool:
+        """Whether the top document has asked for a script, and has had no answer yet."""
+        resources = (await self.session.send("Page.getResourceTree"))["frameTree"]["resources"]
+        return any(
+            each["type"] == "Script" and not (each["mimeType"] or each.get("failed") or each.get("canceled"))
+            for each in resources
+        )
+
     def has_world(self, frame_id: str) -> bool:
         return frame_id in self._worlds and not self._worlds[frame_id].is_gone
 
@@ -134,6 +143,8 @@ class Tab:
             # A frame that another process draws is a target of its own, under the frame's id.
             own = (session for session in self.sessions if session.target["targetId"] == frame_id)
             session = next(own, owner.world.session if owner else self.session)
+            if owner and session.has_crashed:
+                raise ActionError("The frame has crashed. Reload the page.")
             # Listed before it starts, so that a navigation meanwhile retires it.
             world = self._worlds[frame_id] = World(self, session, frame_id, owner)
             try:
@@ -156,11 +167,13 @@ class Tab:
         session.on("Page.frameRequestedNavigation", self._on_requested)
         session.on("Page.frameStartedNavigating", self._on_started)
         session.on("Page.frameNavigated", self._on_navigated)
+        session.on("Page.documentOpened", self._on_written)
         session.on("Page.navigatedWithinDocument", self._on_moved_within)
         session.on("Page.frameStoppedLoading", self._on_stopped)
         session.on("Page.frameDetached", self._on_detached)
         session.on("Page.windowOpen", lambda event: self._on_window(event["url"]))
         session.on("Page.fileChooserOpened", lambda event: self._on_chooser(session, event))
+        session.on("Inspector.targetCrashed", lambda _: self._on_crash(session))
         session.tell("Page.enable")
         session.tell("Runtime.enable")
         session.tell("Page.setInterceptFileChooserDialog", {"enabled": True})
@@ -198,6 +211,10 @@ class Tab:
             if self.address != BLANK:
                 self._surroundings.record("navigation", url=self.address, tab=self.id)
 
+    def _on_written(self, _: Message) -> None:
+        self.has_document = True  # A pop-up's opener may write it before any navigation has ended.
+        self._pulse.beat()
+
     def _on_moved_within(self, event: Message) -> None:
         if event["frameId"] == self.frame_id:
             self.address = event["url"]
@@ -205,6 +222,7 @@ class Tab:
             self.end_navigation(event["frameId"])
 
     def _on_stopped(self, event: Message) -> None:
+        self.has_stopped = True
         self.loading.discard(event["frameId"])
         self.activity.was_aborted |= event["frameId"] in self.activity.navigating
         self.end_navigation(event["frameId"])
@@ -212,14 +230,14 @@ class Tab:
     def _on_detached(self, event: Message) -> None:
         if event["reason"] == "remove":  # Else it has only moved to another process.
             self.frames.remove(event["frameId"])
+            self.loading.discard(event["frameId"])
             self._replace_document(event["frameId"])
 
     def _replace_document(self, frame_id: str) -> None:
-        if world := self._worlds.pop(frame_id, None):
+        if world := self._worlds.get(frame_id):
             world.retire()
-            if frame_id == self.frame_id:
-                self._worlds.clear()
-                self.refs.forget_stale()
+            self._worlds = {key: each for key, each in self._worlds.items() if not each.is_gone}
+            self.refs.forget_stale()
         self.activity.arrived.add(frame_id)
         self.end_navigation(frame_id)
 
@@ -232,13 +250,16 @@ class Tab:
             self.activity.file_chooser = (session, event["backendNodeId"])
             self._pulse.beat()
 
-    def _on_crash(self, _: Message) -> None:
-        self.has_crashed = True
-        self.retire()
-        self.interrupt()
+    def _on_crash(self, session: Session) -> None:
+        if session is self.session:
+            self.has_crashed = True
+            self.retire()
+            self.interrupt()
+        else:
+            self._replace_document(session.target["targetId"])
 
-    def interrupt(self) -> None:
+    def interrupt(self, after: float = 0) -> None:
         """End the calls that wait for this tab: it will never answer them."""
         for timeout in self.interruptions:
             if not timeout.expired():
-                timeout.reschedule(0)
+                timeout.reschedule(asyncio.get_running_loop().time() + after)

@@ -8,10 +8,11 @@ from typing import Any
 
 from orchestrator.browser.chatter import Chatter
 from orchestrator.browser.devtools import DevToolsError, Message, Session
+from orchestrator.browser.frames import BLANK
 from orchestrator.browser.news import News
 from orchestrator.browser.pulse import Pulse
 from orchestrator.browser.surroundings import Surroundings
-from orchestrator.browser.tab import BLANK, Tab
+from orchestrator.browser.tab import Tab
 from orchestrator.browser.world import Refs, page_script, reader_script
 from orchestrator.errors import ActionError, RunEnded
 from orchestrator.job.sections import Browser
@@ -19,6 +20,7 @@ from orchestrator.text import shorten
 from proxy_addons.policy import Verdict
 
 MAX_TABS = 20
+EMPTY_POPUP_GRACE = 5.0  # For its download to be announced, or its opener to fill it.
 _HOLD_NEW_TARGETS = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 
 
@@ -30,7 +32,7 @@ class Tabs:
         self.size = options.width, options.height
         self.open: dict[str, Tab] = {}
         self.active: Tab
-        self.arrivals: list[Tab | None] = []  # Each pop-up so far; None for one that was closed at once.
+        self.arrivals: list[str | None] = []  # Each pop-up's id, open or not. None if it was refused.
         self.chatter = Chatter(surroundings, news, self._spawn)
         self._browser = browser
         self._locale = options.locale
@@ -103,14 +105,16 @@ class Tabs:
         if not is_first:  # A pop-up may ask for any size, but every screenshot must have the same.
             metrics = {"width": self.size[0], "height": self.size[1], "deviceScaleFactor": 1, "mobile": False}
             session.tell("Emulation.setDeviceMetricsOverride", metrics)
+            # Else a pop-up's fields would hear of no focus until it is clicked.
+            session.tell("Emulation.setFocusEmulationEnabled", {"enabled": True})
         self._prepare(tab, session)
-        self._spawn(tab.learn_address())
         if tab.opener or not self._is_creating:
             self._spawn(self._admit(tab, is_one_too_many=len(self._by_target) > MAX_TABS))
         self._pulse.beat()
 
     def _prepare(self, tab: Tab, session: Session) -> None:
         if session.target["type"] in {"page", "iframe"}:  # A worker is only let go.
+            self._spawn(tab.catch_up(session))
             tab.follow(session)
             self.chatter.follow(tab, session)
             for script in self._scripts:
@@ -129,7 +133,7 @@ class Tabs:
         return tab
 
     async def _admit(self, tab: Tab, *, is_one_too_many: bool) -> None:
-        if not is_one_too_many and not await tab.first_document():
+        if not is_one_too_many and not await self._gets_document(tab):
             return
         refusal = f"{MAX_TABS} tabs are open already. Close some." if is_one_too_many else self._refusal(tab)
         if refusal:
@@ -138,7 +142,21 @@ class Tabs:
         else:
             self.open[tab.id] = tab
             self._news.changes.append({"type": "tab_opened", "tab_id": tab.id})
-        self.arrivals.append(None if refusal else tab)
+        self._announce(None if refusal else tab.id)
+
+    async def _gets_document(self, popup: Tab) -> bool:
+        """One that gets none, as after a 204, would stay unseen and count against the limit."""
+        await self._pulse.until(lambda: popup.has_document or popup.has_stopped or popup.is_closed)
+        if popup.is_closed or not popup.has_document:
+            self._announce(popup.id)
+            if not await self._pulse.within(
+                EMPTY_POPUP_GRACE, lambda: popup.has_document or popup.is_navigating or popup.is_closed
+            ):
+                self._discard(popup)
+        return await popup.first_document()
+
+    def _announce(self, arrival: str | None) -> None:
+        self.arrivals.append(arrival)
         self._pulse.beat()
 
     def _refusal(self, popup: Tab) -> str | None:

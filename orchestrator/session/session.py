@@ -255,7 +255,7 @@ class Session:
         self.traffic.desk.stop_waiting()
 
     async def _watch_ending(self) -> None:
-        await self.ending.wait()
+        self.driver.stage.cut_short(await self.ending.wait())
         self.traffic.desk.stop_approving()  # The owner of an open session may close it much later.
 
     async def _watch_time(self) -> None:

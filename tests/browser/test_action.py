@@ -288,3 +288,13 @@ async def test_a_large_page_is_told_by_its_own_heading_and_not_by_the_logo(model
     )
     said = await model.go(site.page("/large", html))
     assert "Edit: parts" in said and "Saved." in said and "Logo" not in said
+
+
+async def test_a_click_waits_for_the_module_that_it_imports(model, site):
+    @site.route("GET /lazy.js")
+    def lazy(_):
+        time.sleep(0.3)
+        return Reply(headers={"Content-Type": "text/javascript"}, body="document.body.append('Route')")
+
+    await model.show("<button onclick='import(`/lazy.js`)'>Open</button>")
+    assert '"Route"' in await model.click("Open")

@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 
 from orchestrator.browser.devtools import DevToolsError
+from orchestrator.errors import RunEnded
 from tests.browser.model import Refused
 from tests.support.web import Reply, Website, redirect
 
@@ -82,3 +83,34 @@ async def test_a_crashed_tab_is_replaced(model):
         await model.call("wait", duration=20)
     crashing.cancel()
     assert await model.show("Alive") == '"Alive"' and len(model.tabs) == 1
+
+
+async def test_a_crashed_frame_leaves_its_page_usable(model, other):
+    await model.show(f"""<button onclick="frames[0].location = '{other.page("/after", "Again")}'">Mend</button>
+        <iframe src={other.page("/doomed", "Doomed")}></iframe>""")
+    with pytest.raises(DevToolsError):
+        await model.driver.stage.tabs.active.sessions[1].send("Page.crash")
+    assert "The frame has crashed" in await model.read()
+    await model.click("Mend")
+    assert await model.driver.has_text("Again", wait=True)
+
+
+async def test_an_endless_loop_in_another_sites_frame(impatient, other):
+    url = other.page("/spins", "<button onclick='for (;;);'>Spin</button>")
+    await impatient.show(f"<iframe src={url}></iframe>")
+    with pytest.raises(Refused, match=r"was stopped\. Reload"):
+        await impatient.click("Spin")
+    assert "Spin" in await impatient.read()
+
+
+async def test_the_end_of_the_run_cuts_a_call_short(open_model, site):
+    loop = asyncio.get_running_loop()
+    with pytest.raises(Refused, match="It is over"):
+        async with open_model() as model:
+
+            @site.route("GET /last")
+            def last(_):
+                loop.call_soon_threadsafe(model.session.ending.end, RunEnded("It is over."))
+                site.hang()
+
+            await model.go(site.url("/last"))

@@ -1,8 +1,11 @@
+import asyncio
+
 import pytest
 
+from orchestrator.browser import tabs
 from orchestrator.browser.tabs import MAX_TABS
 from tests.browser.model import Refused
-from tests.support.web import Website
+from tests.support.web import Reply, Website
 
 
 def active(model):
@@ -41,12 +44,16 @@ async def test_a_popup_becomes_the_active_tab(model, other, html, member):
     assert (active(model)["url"], active(model)["title"]) == (url, "Pop")
     assert model.changes == [{"type": "tab_opened", "tab_id": active(model)["tab_id"]}]
     assert await model.call("javascript_exec", text="[innerWidth, innerHeight]") == "[1280,720]"
+    assert await model.call("javascript_exec", text="document.hasFocus()") == "true"
     await model.click("Done")
     assert "Open" in await model.read()
 
 
-async def test_a_popup_that_its_opener_writes(model):
-    await model.show("<button onclick='window.open().document.write(`<h1>Receipt</h1>`)'>Open</button>")
+@pytest.mark.parametrize("address", ["", "javascript:void(0)"])
+async def test_a_popup_that_its_opener_writes(model, address):
+    await model.show(
+        f"<button onclick='window.open(`{address}`).document.write(`<h1>Receipt</h1>`)'>Open</button>"
+    )
     assert 'heading "Receipt"' in await model.click("Open")
     await model.call("screenshot", tab_id=model.tabs[0]["tab_id"])
     assert model.content[0]["type"] == "image"
@@ -69,6 +76,27 @@ async def test_tabs_are_bounded(model, site):
     await model.click("Flood")
     await model.call("wait", duration=1)
     assert len(model.tabs) <= MAX_TABS
+
+
+async def test_a_popup_that_gets_no_page_is_closed(model, site, monkeypatch):
+    monkeypatch.setattr(tabs, "EMPTY_POPUP_GRACE", 0.1)
+    await model.show(f"<a href={site.page('/nothing', Reply(204))} target=_blank>Open</a>")
+    assert await model.click("Open") == "Clicked."
+    async with asyncio.timeout(10):
+        while len((await model.driver.stage.browser.send("Target.getTargets"))["targetInfos"]) > 1:
+            await asyncio.sleep(0.05)
+
+
+async def test_the_console_shows_no_text_that_the_browser_has_cut(model):
+    await model.show("<script>console.log({ short: 'kept', long: 'half of a secret'.padEnd(200) })</script>")
+    assert "{short: kept, long: …}" in await model.call("read_console")
+
+
+async def test_frames_within_a_sandboxed_frame_are_searched(model):
+    await model.show(
+        """<iframe sandbox srcdoc="<iframe srcdoc='<button>Deep</button>'></iframe>"></iframe>"""
+    )
+    assert 'button "Deep"' in await model.call("find", query="Deep")
 
 
 DIALOGS = (
