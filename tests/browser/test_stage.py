@@ -86,7 +86,8 @@ async def test_a_crashed_tab_is_replaced(model):
 
 
 async def test_a_crashed_frame_leaves_its_page_usable(model, other):
-    await model.show(f"""<button onclick="frames[0].location = '{other.page("/after", "Again")}'">Mend</button>
+    after = other.page("/after", "Again")
+    await model.show(f"""<button onclick="frames[0].location = '{after}'">Mend</button>
         <iframe src={other.page("/doomed", "Doomed")}></iframe>""")
     with pytest.raises(DevToolsError):
         await model.driver.stage.tabs.active.sessions[1].send("Page.crash")
