@@ -30,7 +30,7 @@ class Session:
         self.id = session_id
         self.target = target
         self.is_closed = False
-        self.has_crashed = False  # The browser would hold every command back until a reload.
+        self.has_crashed = False  # The browser would hold commands back until it has a new page.
         self.on_child: Callable[[Session], object] = lambda _: None
         self.on_close: Callable[[], object] = lambda: None
         self._connection = connection
@@ -41,7 +41,7 @@ class Session:
     def send(self, method: str, parameters: Message | None = None) -> asyncio.Future[Message]:
         """The command leaves without being awaited, so several can share one round trip."""
         reply = asyncio.get_running_loop().create_future()
-        if self.is_closed or self.has_crashed:
+        if self.is_closed or (self.has_crashed and method != "Page.navigate"):
             reply.set_exception(DevToolsError(_CLOSED if self.is_closed else _CRASHED))
         else:
             self._replies[self._connection.write(self.id, method, parameters)] = reply

@@ -52,7 +52,6 @@ class Tab:
         self.opener: Tab | None = None
         self.has_document = False
         self.has_stopped = False  # Its first navigation has ended, with or without a document.
-        self.has_crashed = False
         self.activity = Activity()
         self.loading: set[str] = set()  # The ids of the frames whose documents are still loading.
         self.console: deque[str] = deque(maxlen=MAX_CONSOLE_LINES)
@@ -75,6 +74,10 @@ class Tab:
     @property
     def is_closed(self) -> bool:
         return self.session.is_closed
+
+    @property
+    def has_crashed(self) -> bool:
+        return self.session.has_crashed
 
     @property
     def has_frames(self) -> bool:
@@ -252,7 +255,6 @@ class Tab:
 
     def _on_crash(self, session: Session) -> None:
         if session is self.session:
-            self.has_crashed = True
             self.retire()
             self.interrupt()
         else:

@@ -47,6 +47,7 @@ class Tabs:
 
     async def start(self) -> None:
         self._browser.on_child = self._on_page
+        self._browser.on("Target.detachedFromTarget", lambda _: self._set_locale(self._sessions))
         self._browser.on("Browser.downloadWillBegin", self._on_download)
         await self._browser.send("Target.setAutoAttach", {**_HOLD_NEW_TARGETS, "filter": [{"type": "page"}]})
         await self._pulse.until(lambda: self._by_target or self._browser.is_closed)
@@ -91,10 +92,13 @@ class Tabs:
     async def add_script(self, source: str) -> None:
         """Run it in every later document, before the page's own scripts."""
         self._scripts.append(script := {"source": source})
-        sessions = [session for tab in self._by_target.values() for session in tab.sessions]
         await asyncio.gather(
-            *(each.send("Page.addScriptToEvaluateOnNewDocument", script) for each in sessions)
+            *(each.send("Page.addScriptToEvaluateOnNewDocument", script) for each in self._sessions)
         )
+
+    @property
+    def _sessions(self) -> list[Session]:
+        return [session for tab in self._by_target.values() for session in tab.sessions]
 
     def _on_page(self, session: Session) -> None:
         tab = Tab(f"tab_{next(self._numbers)}", session, self.refs, self._surroundings, self._pulse)
@@ -119,11 +123,25 @@ class Tabs:
             self.chatter.follow(tab, session)
             for script in self._scripts:
                 session.tell("Page.addScriptToEvaluateOnNewDocument", script)
-            if self._locale:  # Chromium's flag sets the language, not how scripts write dates and numbers.
-                session.tell("Emulation.setLocaleOverride", {"locale": self._locale})
+            if self._locale:
+                self._keep_locale(session)
             session.on_child = lambda child: self._prepare(tab, child)
             session.tell("Target.setAutoAttach", _HOLD_NEW_TARGETS)
         session.tell("Runtime.runIfWaitingForDebugger")
+
+    def _keep_locale(self, session: Session) -> None:
+        """Chromium's flag sets the language, not how scripts write dates and numbers.
+
+        That is set for a whole process, by the first session to ask, and undone when that session leaves.
+        """
+        self._set_locale([session])
+        session.on("Page.frameStartedNavigating", lambda _: self._set_locale([session]))
+        for event in "Page.loadEventFired", "Target.detachedFromTarget":
+            session.on(event, lambda _: self._set_locale(self._sessions))
+
+    def _set_locale(self, sessions: list[Session]) -> None:
+        for session in sessions if self._locale else ():
+            session.tell("Emulation.setLocaleOverride", {"locale": self._locale})
 
     async def _list(self, target_id: str) -> Tab:
         tab = self._by_target.get(target_id)

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pytest
 
+from orchestrator.browser.by_hand import ByHand, Go
 from orchestrator.browser.devtools import DevToolsError
 from orchestrator.errors import RunEnded
 from tests.browser.model import Refused
@@ -83,6 +84,15 @@ async def test_a_crashed_tab_is_replaced(model):
         await model.call("wait", duration=20)
     crashing.cancel()
     assert await model.show("Alive") == '"Alive"' and len(model.tabs) == 1
+
+
+async def test_a_person_can_give_a_crashed_tab_a_new_page(model, site):
+    await model.show("Doomed")
+    stage = model.driver.stage
+    with pytest.raises(DevToolsError):
+        await stage.tabs.active.session.send("Page.crash")
+    await ByHand(stage, lambda _: None, lambda *_: None).give(Go(type="go", to=site.page("/new", "Alive")))
+    assert await model.driver.has_text("Alive", wait=True)
 
 
 async def test_a_crashed_frame_leaves_its_page_usable(model, other):

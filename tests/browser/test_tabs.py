@@ -147,3 +147,15 @@ async def test_a_confirm_in_a_frame_counts_for_the_frames_site(model, other):
     inside = other.page("/holds", f'<iframe srcdoc="{asks}"></iframe>')
     await model.show(f"<iframe src={inside}></iframe>")
     assert "was dismissed" in await model.click("Ask")
+
+
+async def test_a_popup_keeps_the_locale_without_its_opener(open_model, site, other):
+    figure = "<button onclick='this.after((1234.5).toLocaleString())'>Show</button>"
+    async with open_model(browser={"locale": "de-DE"}) as model:
+        await model.show(f"<button onclick='window.open(`{site.page('/figure', figure)}`)'>Open</button>")
+        await model.click("Open")
+        await model.call("close_tab", tab_id="tab_1")
+        await model.call("wait", duration=0.3)
+        assert "1.234,5" in await model.click("Show")
+        await model.go(other.page("/figure", figure))
+        assert "1.234,5" in await model.click("Show")
