@@ -50,7 +50,7 @@ services:
     build: *build
     init: true
     user: nobody
-    command: [/opt/cordon/.venv/bin/python, -m, orchestrator.demo]
+    command: [/opt/cordon/.venv/bin/python, -m, orchestrator.demo, --host, 0.0.0.0]
     environment: {DEMO_PASSWORD: *demo-password}
     read_only: true
     cap_drop: [ALL]
