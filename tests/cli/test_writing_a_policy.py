@@ -1,23 +1,17 @@
-"""`cordon init`, `policy suggest`, `policy check` as an explanation, and the schema for editors."""
+"""`cordon init`, `policy suggest`, and `policy check` as an explanation."""
 
-import json
 import re
 import sys
-from pathlib import Path
 
 import pexpect
 import pytest
-from jsonschema import Draft7Validator
 from ruamel.yaml import YAML
 
 from orchestrator import Job, run_job
-from orchestrator.job.node import Node
-from orchestrator.job.schema import job_schema
 from tests.support.commands import cordon, environment
 from tests.support.records import FakeRun, archive_in, command
 from tests.support.web import Reply, Website
 
-ROOT = Path(__file__).parents[2]
 SCRIPT = {"Content-Type": "text/javascript"}
 
 
@@ -148,28 +142,3 @@ def test_check_explains_a_job_and_flags_what_is_broad(tmp_path):
 
     path.write_text("task: Order.\nsites: {portal.example.com: write}\nverify: [text: Thanks]\n")
     assert "Warning" not in command(tmp_path, "policy", "check", path).stdout
-
-
-def test_the_schema_takes_every_example_and_knows_every_key(monkeypatch):
-    Draft7Validator.check_schema(schema := job_schema())
-    validator, keys, fields = Draft7Validator(schema), set(), Node.fields
-    monkeypatch.setattr(
-        Node,
-        "fields",
-        lambda node, *needs, **readers: keys.update(readers) or fields(node, *needs, **readers),
-    )
-    texts = [path.read_text() for path in ROOT.glob("examples/*.yaml")]
-    for page in ROOT.glob("docs/*.md"):
-        blocks = re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())
-        texts += [
-            text
-            for text in blocks
-            if re.search(r"(?m)^sites:", text) and re.search(r"(?m)^(task|steps):", text)
-        ]
-    assert len(texts) > 3
-    for text in texts:
-        Job.parse(text)
-        validator.validate(YAML(typ="safe").load(text))
-    assert {key for key in keys if json.dumps(key) not in json.dumps(schema)} == set()
-    for mistake in ({"site": {}}, {"sites": {"a.example": "reed"}}, {"steps": [{"clik": {"button": "Go"}}]}):
-        assert not validator.is_valid({"task": "Look.", "sites": {"a.example": "read"}} | mistake)

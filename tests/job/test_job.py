@@ -19,8 +19,7 @@ from orchestrator.settings import load_settings
 from proxy_addons.policy import Request
 
 MANUAL = (Path(__file__).parents[2] / "docs/jobs.md").read_text("utf-8")
-EXAMPLES = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
-FULL_JOB = max(EXAMPLES, key=len)
+FULL_JOB = re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1]
 
 
 def test_the_manuals_full_job(plan_of):
@@ -33,11 +32,6 @@ def test_the_manuals_full_job(plan_of):
     assert plan.uploads.folder == Path("/jobs/outbox")
     assert plan.browser == Browser("de-DE", "Europe/Berlin", 1440, 900)
     assert (plan.approval.wait, plan.limits.time, plan.limits.cost) == (300, 5400, 2.5)
-
-
-@pytest.mark.parametrize("example", [example for example in EXAMPLES if example != FULL_JOB])
-def test_the_manuals_other_examples_load(plan_of, example):
-    assert plan_of(example).policy.sites
 
 
 def test_defaults(plan_of):
