@@ -4,7 +4,7 @@ An action returns one line on what changed, or raises `ActionError` with the cau
 tab's id, and means the active tab when left out. Callers ask `Surroundings.permit` themselves.
 """
 
-import asyncio
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -314,14 +314,15 @@ class Driver:
         return action.summary()
 
     async def eventually[T](self, seek: Callable[[World], Awaitable[T]], wait: bool) -> T:
-        """Seek again whenever the page stirs, for a few seconds."""
+        """Seek again whenever the page stirs: for a few seconds, and longer while it is still loading."""
         async with self.stage.on(None) as tab:
-            deadline = asyncio.get_running_loop().time() + (ACTION_PATIENCE if wait else 0)
+            began = time.monotonic()
             while True:
                 try:
                     return await reading.on_main(tab, seek)
                 except reading.NotFound:
-                    if asyncio.get_running_loop().time() >= deadline:
+                    longer = self.stage.time_limit - ACTION_PATIENCE if self.surroundings.is_loading else 0
+                    if not wait or time.monotonic() - began >= max(ACTION_PATIENCE, longer):
                         raise
                 await reading.on_main(tab, lambda world: world.call("stirred"))
 

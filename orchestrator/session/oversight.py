@@ -45,6 +45,10 @@ class Oversight:
     def has_masked(self) -> bool:
         return self._traffic.has_masked
 
+    @property
+    def is_loading(self) -> bool:
+        return self._record.requests.is_busy
+
     async def permit(self, category: str, description: str, url: str) -> None:
         self._ending.check()
         if self._usage.actions >= self._plan.limits.actions:

@@ -7,6 +7,8 @@ from typing import Any
 from orchestrator.text import shorten
 
 MAX_REQUESTS = 200
+LULL = 3.0  # Seconds that a page may spend on one answer before it asks for the next.
+_PENDING = "pending"
 
 
 @dataclass
@@ -20,16 +22,23 @@ class _Request:
 class RequestLog:
     def __init__(self) -> None:
         self._requests: dict[str, _Request] = {}
+        self._last_answer = float("-inf")
+
+    @property
+    def is_busy(self) -> bool:
+        is_waiting = any(request.outcome == _PENDING for request in self._requests.values())
+        return is_waiting or time.monotonic() - self._last_answer < LULL
 
     def note(self, event: str, fields: dict[str, Any]) -> None:
         if event == "request":
-            outcome = "pending" if fields["decision"] == "allowed" else str(fields["decision"])
+            outcome = _PENDING if fields["decision"] == "allowed" else str(fields["decision"])
             self._requests[fields["request_id"]] = _Request(fields["method"], fields["url"], outcome)
             if len(self._requests) > MAX_REQUESTS:
                 del self._requests[next(iter(self._requests))]
         elif event == "response" and (request := self._requests.get(fields["request_id"])):
+            self._last_answer = time.monotonic()
             kind = fields.get("content_type", "-").partition(";")[0]
-            milliseconds = 1000 * (time.monotonic() - request.began)
+            milliseconds = 1000 * (self._last_answer - request.began)
             request.outcome = fields.get("error") or f"{fields.get('status')} {kind} {milliseconds:.0f} ms"
 
     def take(self) -> list[str]:

@@ -1,14 +1,18 @@
 """Whatever a page or a site does, a call ends with an error and the run goes on."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 import pytest
 
+from orchestrator.browser import driver
 from orchestrator.browser.by_hand import ByHand, Go
 from orchestrator.browser.devtools import DevToolsError
 from orchestrator.errors import RunEnded
+from orchestrator.session import request_log
 from tests.browser.model import Refused
+from tests.support import backstage
 from tests.support.web import Reply, Website, redirect
 
 
@@ -125,3 +129,13 @@ async def test_the_end_of_the_run_cuts_a_call_short(open_model, site):
                 site.hang()
 
             await model.go(site.url("/last"))
+
+
+async def test_a_target_is_waited_for_while_the_page_loads_and_no_longer(model, site, monkeypatch):
+    monkeypatch.setattr(driver, "ACTION_PATIENCE", 0.1)
+    monkeypatch.setattr(request_log, "LULL", 0.5)
+    site.route("GET /late")(lambda _: time.sleep(1.5) or "Arrived")
+    await model.show("Waiting")
+    await backstage.evaluate(model.session, "void fetch('/late').then(() => document.body.append('Arrived'))")
+    assert await model.driver.has_text("Arrived", wait=True)
+    assert not await asyncio.wait_for(model.driver.has_text("Never", wait=True), 15)
