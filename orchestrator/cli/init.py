@@ -1,6 +1,7 @@
 """`cordon init`: a first job file for a site."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,15 +44,18 @@ def init(
     if (is_there := os.path.lexists(output)) or not os.path.isdir(output.parent):  # noqa: PTH112
         problem = "is already there" if is_there else "is in a folder that does not exist"
         raise SetupError(f"{output} {problem}. Name another file with --output.")
-    draft = Draft(url)
-    _explore(draft, accept, settings_from(resolve, local))
+    settings = settings_from(resolve, local)
+    draft = Draft(url, settings)
+    _explore(draft, accept, settings)
     try:
         with output.open("x", encoding="utf-8") as file:
             file.write(draft.text(str(output)))
     except OSError as error:
         click.echo(draft.text(str(output)))
         raise SetupError(f"Can't write {output}: {error.strerror}. Its text is above.") from None
-    click.echo(printable(f"Wrote {output}. Put your task in it, then: cordon run {output}"))
+    flags = [f"--resolve={each}" for each in resolve] + [f"--local={each}" for each in local]
+    command = shlex.join(["cordon", "run", str(output), *flags])
+    click.echo(printable(f"Wrote {output}. Put your task or steps in it, then: {command}"))
 
 
 def _explore(draft: "Draft", accept: tuple[str, ...], settings: "Settings") -> None:

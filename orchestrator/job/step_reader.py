@@ -195,7 +195,8 @@ class StepReader:
         if len(entries) != 1:
             raise node.problem(
                 f"`{node.key}` takes one target, such as {{button: Save}}, but has {len(entries)}. "
-                f"Quote a name that holds a comma, and indent the step's other keys like `{node.key}`."
+                "Quote a name that holds a comma. Put a key such as `with` or `as` on a line of its own, "
+                f"lined up with `{node.key}`."
             )
         [entry] = entries
         if entry.key not in KINDS:

@@ -23,6 +23,12 @@ start: {start}
 sites:
 {sites}
 
+# With no API key, put steps in place of the task.
+# steps:
+#   - click: {{link: Orders}}
+#   - read: {{beside: Order number}}
+#     as: order_id
+
 # To sign in, store the password first: cordon vault set NAME --url LOGIN_URL --username USER
 # credentials: [NAME]
 
@@ -43,10 +49,11 @@ class Sighting:
 
 
 class Draft:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, settings: Settings) -> None:
         try:
             parsed = parse_url(url.strip() if "://" in url else f"https://{url.strip()}")
             site = SitePattern.parse(parsed.origin if parsed.origin != "null" else parsed.href)
+            site.check_reachable(settings.local)
         except PolicyError as error:
             raise SetupError(str(error)) from None
         if parsed.has_credentials or site.wildcard:

@@ -60,8 +60,9 @@ def test_init_asks_about_each_host_and_looks_again(web, settings, tmp_path):
 
 def test_init_accepts_nothing_unasked_and_overwrites_nothing(web, settings, tmp_path):
     portal, cdn, _, _ = web
-    arguments = ("init", f"portal.test:{portal.port}", "-o", tmp_path / "job.yaml")
+    arguments = ("init", f"portal.test:{portal.port}", "-o", tmp_path / "job.yaml", "--local", "1")
     done = cordon(settings, *arguments)
+    assert done.stdout.endswith("job.yaml --local=1\n")
     assert (done.returncode, cdn.connections, "left out" in done.stderr) == (0, 0, True)
     assert access_in(tmp_path / "job.yaml") == {"portal.test": "read"}
     assert "already there" in command(settings.home, *arguments).output
@@ -73,6 +74,7 @@ def test_init_accepts_nothing_unasked_and_overwrites_nothing(web, settings, tmp_
         ("file:///etc/passwd", "not on the web"),
         ("https://me:pw@a.test/", "no user name"),
         ("http://localhost:1/", "--local 1"),
+        ("http://127.0.0.1:1/", "Error: the site"),
     ],
 )
 def test_init_explains_a_bad_address(tmp_path, url, message):

@@ -59,6 +59,7 @@ def test_a_later_step_uses_what_was_read(plan_of):
         ("click: {zzz: Go}", "", "Use an ARIA role"),
         ("click: Go", "", "such as {button: Save}"),
         ("click: {button: Save, close}", "", "holds a comma"),
+        ("fill: {label: Name, with: Ada}", "", "on a line of its own, lined up with `fill`"),
         ("{click: {button: Go}, goto: /}", "", "both `click` and `goto`"),
         ("{click: {button: Go}, with: a}", "", "unknown key 'with'"),
         ("{click: {button: Go}, optional: maybe}", "", "neither true nor false"),
