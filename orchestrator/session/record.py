@@ -22,7 +22,7 @@ from orchestrator.outcome import Outcome, Write
 from orchestrator.session.request_log import RequestLog
 from orchestrator.settings import Settings
 from orchestrator.text import shorten
-from proxy_addons.messages import Answered, Decided, Held
+from proxy_addons.messages import Answered, Held, Judged
 
 if TYPE_CHECKING:
     from orchestrator.store import Store
@@ -113,7 +113,7 @@ class Record:
                 "Run %s has ended, but %s: %s", self.run_id, consequence, error
             )
 
-    def note_request(self, request: Decided | Held, decision: str) -> None:
+    def note_request(self, request: Judged) -> None:
         where_known = {
             "rule": request.rule,
             "call": self._call,
@@ -126,7 +126,7 @@ class Record:
             request_id=request.request_id,
             method=request.method,
             url=request.url,
-            decision=decision,
+            decision=request.verdict,
             reason=request.reason,
             cause=request.cause,
             **{name: value for name, value in where_known.items() if value},

@@ -15,7 +15,7 @@ from orchestrator.session.gatekeeping.traffic import Traffic
 from orchestrator.session.record import Record
 from proxy_addons.masking import MASK
 from proxy_addons.messages import Decided, Held, Ruling
-from proxy_addons.policy import Cause, Verdict
+from proxy_addons.policy import Cause
 
 PRESS_LASTS = 3.0  # Seconds in which a request may be the doing of a click or a key.
 _READ_ONLY = "The job may only read this site. Send this only if it is part of signing in."
@@ -53,7 +53,7 @@ class PersonsWrites:
         is_sign_in = held.cause == Cause.SIGN_IN or bool(
             press and press.signs_in and held.cause == Cause.WRITE
         )
-        self._record.note_request(self._without_values(held), Verdict.HELD)
+        self._record.note_request(self._without_values(held))
         deciding = asyncio.create_task(self._sender(held, press, self._is_their_form(held, press)))
         self._deciding[held.request_id] = deciding
         ruling = asyncio.create_task(self._rule(held, deciding, is_sign_in))

@@ -105,14 +105,14 @@ class Traffic:
                 )
 
     def refused_on_host(self, url: str, reason: str) -> None:
-        self._record.note_request(Decided.refusal("GET", url, "host", reason), Verdict.BLOCKED)
+        self._record.note_request(Decided.refusal("GET", url, "host", reason))
         self._count_blocked("GET", url, reason)
 
     def failure(self, url: str) -> str | None:
         return self._failures.get(url.partition("#")[0])
 
     def _decided(self, request: Decided) -> None:
-        self._record.note_request(request, request.verdict)
+        self._record.note_request(request)
         self._failures.pop(request.url, None)
         if self._action and request.is_navigation:
             self._action.note_navigation(is_write=False)
@@ -131,7 +131,7 @@ class Traffic:
             self._refused_in_background(request, url, request.reason)
 
     def _held(self, request: Held) -> object:
-        self._record.note_request(request, Verdict.HELD)
+        self._record.note_request(request)
         self._failures.pop(request.url, None)
         action = self._cause_of(request)
         if action and request.is_navigation:
