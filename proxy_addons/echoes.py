@@ -48,7 +48,8 @@ class Echoes:
             del response.headers["content-encoding"]
         if inflater or not masker.keeps_length:
             had_length = response.headers.pop("content-length", None)
-            if had_length and flow.request.is_http11 and response.is_http11:
+            # A browser on HTTP/2 is not sent this header, but it keeps the site's connection open.
+            if had_length and response.is_http11:
                 response.headers["transfer-encoding"] = "chunked"
         response.stream = _BodyFilter(flow, masker, inflater, self._report)
 

@@ -1,18 +1,20 @@
 """One request and its answer. A read outlives a connection that fails it, and a write never goes twice."""
 
 import time
+from functools import cached_property
 from typing import cast
 from weakref import WeakKeyDictionary
 
 from mitmproxy.connection import Server
 from mitmproxy.http import Request
-from mitmproxy.proxy import commands, events
+from mitmproxy.proxy import events
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers import http as http_layer
 from mitmproxy.proxy.layers.http import _events
 
 from proxy_addons.company_proxy import CompanyProxy
-from proxy_addons.engine.http2 import NEVER_SENT, NOT_PROCESSED
+from proxy_addons.engine.http2 import NEVER_SENT, NOT_PROCESSED, stalled_streams
+from proxy_addons.engine.pool import Pool, WaitForBrowser
 from proxy_addons.engine.progress import progress
 from proxy_addons.engine.websocket import EXTENSIONS
 from proxy_addons.policy.request import READ_METHODS
@@ -46,6 +48,22 @@ class Exchange(http_layer.HttpStream):
             cancellation, self._postponed = self._postponed, None
             yield from super().handle_event(cancellation)
 
+    def start_response_stream(self) -> CommandGenerator[None]:
+        yield from super().start_response_stream()
+        if self.flow.response and callable(self.flow.response.stream) and self.flow.server_conn.alpn == b"h2":
+            self.server_state = self._state_pace_response_body
+
+    def _state_pace_response_body(self, event: events.Event) -> CommandGenerator[None]:
+        """What an HTTP/2 site may send ahead of the browser can inflate to gigabytes."""
+        pieces = self.state_stream_response_body(event)
+        if not isinstance(event, _events.ResponseData):
+            yield from pieces
+            return
+        while not progress(self.flow).page_gave_up.is_set() and (piece := next(pieces, None)):
+            yield piece
+            if self.stream_id in stalled_streams(self._parent):
+                yield WaitForBrowser(self.stream_id)
+
     def check_body_size(self, request: bool) -> CommandGenerator[bool]:
         # Only requests are buffered. A response streams, whatever its size.
         return request and (yield from super().check_body_size(request))
@@ -58,7 +76,7 @@ class Exchange(http_layer.HttpStream):
             or (status == 101 and "upgrade" in self.flow.request.headers)
         ):
             return (yield from super().check_invalid(request))
-        yield commands.CloseConnection(self.flow.server_conn)
+        yield from self._parent.hang_up(self.flow.server_conn)
         code = _events.ErrorCode.RESPONSE_VALIDATION_FAILED
         error = _events.ResponseProtocolError(self.stream_id, "its answer has no final status", code)
         yield from super().handle_protocol_error(error)
@@ -78,7 +96,7 @@ class Exchange(http_layer.HttpStream):
                 _last_used[connection] = time.monotonic()
                 route.was_sent = True
                 return True
-            yield commands.CloseConnection(connection)
+            yield from self._parent.hang_up(connection)
         return False
 
     def handle_protocol_error(
@@ -120,9 +138,9 @@ class Exchange(http_layer.HttpStream):
             self.context.server = self.flow.server_conn = connection
         return not error
 
-    @property
-    def _parent(self) -> http_layer.HttpLayer:
-        return cast(http_layer.HttpLayer, self.context.layers[self.context.layers.index(self) - 1])
+    @cached_property
+    def _parent(self) -> Pool:
+        return cast(Pool, self.context.layers[self.context.layers.index(self) - 1])
 
     def _may_be_closing(self, connection: Server) -> bool:
         now = time.monotonic()

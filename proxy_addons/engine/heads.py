@@ -5,7 +5,7 @@ import re
 _FOLD = re.compile(rb"\n[ \t]+")
 _HEADER = re.compile(rb"([\w!#$%&'*+.^`|~-]+)[ \t]*:(.*)", re.DOTALL)
 _INTERIM = re.compile(rb"HTTP/\d\.\d +1(?!01)\d\d\b")  # 101 is final: it opens a WebSocket.
-_MAY_BE_CHUNKED = re.compile(rb"HTTP/1\.1 +(?!101|204)")
+_MAY_BE_CHUNKED = re.compile(rb"HTTP/1\.1 +(?!101|204|304)")
 _LEADING_ZEROS = re.compile(rb"^0+(?=\d)")
 _LENGTH, _CODING = b"content-length", b"transfer-encoding"
 

@@ -8,7 +8,7 @@ from weakref import WeakSet
 
 from h11._receivebuffer import ReceiveBuffer
 from mitmproxy.connection import Connection
-from mitmproxy.http import Request
+from mitmproxy.http import Request, Response
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
@@ -19,6 +19,7 @@ from proxy_addons.engine import heads
 MAX_HEAD = 256 * 1024  # As in Chromium. It bounds a chunk's size line and the trailers too.
 
 idle: WeakSet[Connection] = WeakSet()
+broken: WeakSet[Connection] = WeakSet()  # They ended with an error, such as a reset.
 
 
 @dataclass
@@ -29,6 +30,11 @@ class UnreadableRequestHook(commands.StartHook):  # type: ignore[no-untyped-call
 
 
 class FromBrowser(_http1.Http1Server):
+    def send(self, event: _events.HttpEvent) -> CommandGenerator[None]:
+        if isinstance(event, _events.ResponseHeaders) and event.response.stream and not event.end_stream:
+            event = _events.ResponseHeaders(event.stream_id, _framed(event.response))
+        return super().send(event)
+
     def read_headers(self, event: events.ConnectionEvent) -> CommandGenerator[None]:
         unread = bytes(self.buf)
         yield from super().read_headers(event)
@@ -50,6 +56,15 @@ class ToSite(_http1.Http1Client):
             return  # A late cancellation. The connection may be serving another request by now.
         yield from super().send(event)
 
+    def read_body(self, event: events.Event) -> CommandGenerator[None]:
+        if (
+            self.stream_id and self.conn in broken
+        ):  # A body that ends with its connection would pass for whole.
+            yield commands.CloseConnection(self.conn)
+            yield failure(self.stream_id, "the connection broke in the middle of its answer")
+        else:
+            yield from super().read_body(event)
+
     def mark_done(self, *, request: bool = False, response: bool = False) -> CommandGenerator[None]:
         yield from super().mark_done(request=request, response=response)
         if self.stream_id is None:
@@ -66,6 +81,15 @@ class ToSite(_http1.Http1Client):
 def failure(stream_id: int, reason: str) -> _base.ReceiveHttp:
     code = _events.ErrorCode.GENERIC_SERVER_ERROR
     return _base.ReceiveHttp(_events.ResponseProtocolError(stream_id, reason, code))
+
+
+def _framed(response: Response) -> Response:
+    """In chunks if it has no length. Else the browser could not tell its end from a failure."""
+    if "content-length" in response.headers or "transfer-encoding" in response.headers:
+        return response
+    framed = response.copy()
+    framed.http_version, framed.headers["transfer-encoding"] = "HTTP/1.1", "chunked"
+    return framed
 
 
 def _as_http1(request: Request) -> Request:

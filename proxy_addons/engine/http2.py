@@ -39,6 +39,8 @@ class ToSite(_http2.Http2Client):
         self._parent = next(layer for layer in reversed(context.layers) if isinstance(layer, HttpLayer))
         self._unsent: list[int] = []  # The requests that were waiting for a free stream when it left.
         self._unacknowledged = Counter[int]()
+        # They are the browser's to judge. h2 would drop the connection over a space at the end of a value.
+        self.h2_conf.validate_inbound_headers = False
         self.h2_conn.local_settings.initial_window_size = STREAM_WINDOW
         self.h2_conn.local_settings.acknowledge()
         # h2 would take no frame after it, though the site still answers the requests that it has begun.

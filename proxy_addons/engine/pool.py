@@ -4,8 +4,9 @@ While the browser speaks HTTP/2 and the site HTTP/1.1, mitmproxy would dial agai
 """
 
 from collections import deque
+from dataclasses import dataclass
 
-from mitmproxy.connection import Connection
+from mitmproxy.connection import Connection, ConnectionState
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator, Layer
@@ -13,7 +14,22 @@ from mitmproxy.proxy.layers import http as http_layer
 
 from proxy_addons.engine import http1, http2
 
-MAX_CONNECTIONS = 5  # mitmproxy's own limit. One more would wait for an idle one to close, for ever.
+MAX_CONNECTIONS = 6  # As in Chromium.
+
+
+class WaitForBrowser(commands.Command):
+    """An exchange, and what arrives for it, waits until the browser has read what it was sent."""
+
+    blocking = True
+
+    def __init__(self, stream_id: int) -> None:
+        self.stream_id = stream_id
+
+
+@dataclass
+class _BrowserHasRead(events.CommandCompleted):  # type: ignore[no-untyped-call]
+    command: WaitForBrowser
+    reply: None = None
 
 
 class ConnectionWanted(http_layer.GetHttpConnection):
@@ -28,11 +44,17 @@ class Pool(http_layer.HttpLayer):
         self._is_pooling = False
         self._closed: set[Layer] = set()
         self._stalled: dict[int, Connection] = {}  # The site's connection for each of these streams.
+        self._waits: list[WaitForBrowser] = []
 
     def too_far_ahead(self) -> list[Connection]:
-        """The HTTP/1 connections that must not be read for now, with any proxy's that they lie in."""
-        layers = [self.connections[each] for each in self._stalled.values() if each.alpn != b"h2"]
-        return [each for each, layer in self.connections.items() if layer in layers] if layers else []
+        """The HTTP/1 connections that must not be read for now."""
+        sites = (site for site in self._stalled.values() if site.alpn != b"h2")
+        return [each for site in sites for each in self._with_tunnel(site)]
+
+    def hang_up(self, site: Connection) -> CommandGenerator[None]:
+        """Behind a proxy, an exchange's own `CloseConnection` would do nothing."""
+        site.state = ConnectionState.CLOSED
+        yield from map(commands.CloseConnection, self._with_tunnel(site))
 
     def register_connection(self, command: http_layer.RegisterHttpConnection) -> CommandGenerator[None]:
         # All the requests of one HTTP/2 connection go to one site, since it lies in one tunnel.
@@ -49,11 +71,34 @@ class Pool(http_layer.HttpLayer):
             yield from super().get_connection(event, reuse=reuse)
 
     def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
-        yield from _joined(super()._handle_event(event), self.context.client)
+        """What is for the browser is joined, so that an answer's head, body and end cost one TLS record."""
+        browser = self.context.client
+        unsent: list[bytes] = []
+        for command in self._work(event):
+            if isinstance(command, commands.SendData) and command.connection is browser:
+                unsent.append(command.data)
+            elif isinstance(command, WaitForBrowser):
+                self._waits.append(command)
+            else:
+                if unsent and isinstance(command, commands.ConnectionCommand):
+                    yield commands.SendData(browser, b"".join(unsent))
+                    unsent.clear()
+                yield command
+        if unsent:
+            yield commands.SendData(browser, b"".join(unsent))
+
+    def _work(self, event: events.Event) -> CommandGenerator[None]:
+        yield from super()._handle_event(event)
         if isinstance(event, events.ConnectionClosed) and event.connection is not self.context.client:
             self._forget(event.connection)
+        if self._waits:
+            yield from self._end_waits()
         yield from self._follow_stalls()
         yield from self._serve_queue()
+
+    def _with_tunnel(self, site: Connection) -> list[Connection]:
+        """It, and any connection to a proxy that it lies in."""
+        return [each for each, layer in self.connections.items() if layer is self.connections[site]]
 
     def _forget(self, closed: Connection) -> None:
         """mitmproxy would keep every connection there ever was, and search them all for each request."""
@@ -63,6 +108,12 @@ class Pool(http_layer.HttpLayer):
         self._closed -= unused
         for connection in [each for each, layer in self.connections.items() if layer in unused]:
             del self.connections[connection]
+
+    def _end_waits(self) -> CommandGenerator[None]:
+        stalled = http2.stalled_streams(self) if self.context.client.connected else ()
+        for wait in [wait for wait in self._waits if wait.stream_id not in stalled]:
+            self._waits.remove(wait)
+            yield from self.event_to_child(self.command_sources.pop(wait), _BrowserHasRead(wait))
 
     def _follow_stalls(self) -> CommandGenerator[None]:
         before = self._stalled
@@ -91,18 +142,3 @@ class Pool(http_layer.HttpLayer):
                 yield from super().get_connection(self._queue.popleft(), reuse=False)
             else:
                 return
-
-
-def _joined(source: CommandGenerator[None], browser: Connection) -> CommandGenerator[None]:
-    """So that an answer's head, body and end cost one TLS record, not three."""
-    unsent: list[bytes] = []
-    for command in source:
-        if isinstance(command, commands.SendData) and command.connection is browser:
-            unsent.append(command.data)
-            continue
-        if unsent and isinstance(command, commands.ConnectionCommand):
-            yield commands.SendData(browser, b"".join(unsent))
-            unsent.clear()
-        yield command
-    if unsent:
-        yield commands.SendData(browser, b"".join(unsent))

@@ -5,6 +5,7 @@ import functools
 import inspect
 import logging
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, cast
 
@@ -13,7 +14,8 @@ from mitmproxy.proxy import commands, events, layer, mode_specs, server
 from mitmproxy.proxy.layers import ClientTLSLayer
 from mitmproxy.proxy.layers.http import HTTPMode
 
-from proxy_addons.engine.pool import Pool
+from proxy_addons.engine import http1
+from proxy_addons.engine.pool import MAX_CONNECTIONS, Pool
 from proxy_addons.engine.progress import progress
 from proxy_addons.wire import WireStream
 
@@ -94,9 +96,15 @@ class _Handler(server.LiveConnectionHandler):
         self._pool = Pool(self.layer.context, HTTPMode.regular)
         self._top: layer.Layer = self._pool
         self._has_read = asyncio.Event()
+        # mitmproxy's limit is five, and counts those that a site has said goodbye on but still uses.
+        self.max_conns = defaultdict(lambda: asyncio.Semaphore(3 * MAX_CONNECTIONS))
         self.layer = cast(layer.Layer, self)
 
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
+        if isinstance(event, events.ConnectionClosed):
+            reader = self.transports[event.connection].reader
+            if isinstance(reader, asyncio.StreamReader) and reader.exception():
+                http1.broken.add(event.connection)
         for command in self._top.handle_event(event):
             if command.blocking or not isinstance(command, commands.StartHook):
                 yield command

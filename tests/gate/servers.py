@@ -20,6 +20,9 @@ PAGE = b"<title>Fine</title><form method=post action=/orders><button>Order</butt
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 WHOLE = b"Content-Length: %d\r\n\r\n%b" % (len(PAGE), PAGE)
 FILLER = b"x" * 16_000
+_AS_GIVEN = h2.config.H2Configuration(
+    False, "utf-8", validate_outbound_headers=False, normalize_outbound_headers=False
+)
 
 
 async def order(session):
@@ -36,6 +39,7 @@ class Server:
     def __init__(self, tls=None, name="odd.test"):
         self.answers = {}
         self.heads, self.lost = [], []
+        self.connections = 0
         self.sent = 0  # Bytes, of the answers that are functions.
         self._tls, self._kept, self._tasks = tls, set(), set()
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -66,11 +70,16 @@ class Server:
     def forget(self):
         self._kept.clear()
 
+    @property
+    def open_connections(self):
+        return sum(not writer.is_closing() for writer in self._kept)
+
     def asked_for(self, request):
         return sum(head.startswith(request + " ") for head in self.heads)
 
     def _accept(self, reader, writer):
         self._kept.add(writer)
+        self.connections += 1
         is_http2 = self._tls and writer.get_extra_info("ssl_object").selected_alpn_protocol() == "h2"
         speaking = self._spawn((self._speak_http2 if is_http2 else self._speak_http1)(reader, writer))
         speaking.add_done_callback(lambda _: writer.close())
@@ -97,7 +106,7 @@ class Server:
             writer.write(answer)
 
     async def _speak_http2(self, reader, writer):
-        peer = h2.connection.H2Connection(h2.config.H2Configuration(False, "utf-8"))
+        peer = h2.connection.H2Connection(_AS_GIVEN)
         peer.initiate_connection()
         heard = asyncio.Event()
         while data := await reader.read(65536):

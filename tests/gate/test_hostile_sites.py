@@ -117,6 +117,31 @@ async def test_a_body_comes_no_faster_than_the_page_reads_it(authority, visit, p
         assert gate_memory(run) < 120 * MB
 
 
+async def test_a_body_inflates_no_faster_than_the_page_reads_it(authority, visit):
+    packer = zlib.compressobj(wbits=31)
+    first, piece = (packer.compress(bytes(15 * MB)) + packer.flush(zlib.Z_FULL_FLUSH) for _ in range(2))
+
+    def bomb(pieces):
+        async def answer(stream):
+            await stream.begin({"content-encoding": "gzip", "cache-control": "no-store"})
+            await stream.send(first)
+            await stream.repeat(piece, pieces - 1)
+            await stream.send(b"", ends=True)
+
+        return answer
+
+    script = """const open = (path) => fetch(path, {cache: 'no-store'});
+    await (await open('/huge')).body.cancel();
+    window.unread = await open('/huge');
+    document.body.append(`${(await (await open('/large')).arrayBuffer()).byteLength} bytes`);"""
+    async with Server.speaking("http2", authority) as server, visit(server) as run:
+        await run.oversight.tell_gate(Protect(server.origin, ["correct horse 9"]))
+        server.answers = {"/page": page(script), "/huge": bomb(100), "/large": bomb(2)}
+        await run.driver.navigate(server.origin + "/page")
+        assert any([await run.driver.has_text(f"{30 * MB} bytes", wait=True) for _ in range(4)])
+        assert gate_memory(run) < 120 * MB
+
+
 async def test_a_websocket_message_has_a_limit(visit):
     def message(size):
         async def answer(line):

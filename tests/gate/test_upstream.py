@@ -2,13 +2,16 @@
 
 import asyncio
 import contextlib
+import gzip
 
 import pytest
 
 from orchestrator import open_session
 from orchestrator.errors import ActionError
 from proxy_addons.engine.exchange import SURELY_OPEN
+from proxy_addons.messages import Protect
 from tests.gate.servers import HEAD, PAGE, WHOLE, Server, order
+from tests.support import backstage
 
 CHUNKS = b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n" % (len(PAGE), PAGE)
 HINTS = b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>; rel=preload\r\n\r\n"
@@ -88,3 +91,58 @@ async def test_a_site_that_was_down_for_a_moment_is_tried_again(servers, browsin
             await session.driver.navigate(server.origin)
         await server.start()
         assert (await session.driver.navigate(server.origin)).title == "Fine"
+
+
+async def test_masking_costs_no_connection(servers, browsing):
+    body = gzip.compress(PAGE)
+    packed = HEAD + b"Content-Encoding: gzip\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
+    async with browsing as session:
+        for server in servers["plain"], servers["secure"]:
+            await session.oversight.tell_gate(Protect(server.origin, ["correct horse 9"]))
+            server.answers["/packed"] = packed
+            for _ in range(3):
+                assert (await session.driver.navigate(server.origin + "/packed")).title == "Fine"
+            assert server.connections == 1
+
+
+async def test_an_http2_sites_untidy_headers_are_left_to_the_browser(servers, browsing):
+    async def untidy(stream):
+        await stream.begin({"content-type": "text/html", "x-policy": "a; ", "connection": "keep-alive"})
+        await stream.send(PAGE, ends=True)
+
+    servers["http2"].answers["/untidy"] = untidy
+    async with browsing as session:
+        assert (await session.driver.navigate(servers["http2"].origin + "/untidy")).title == "Fine"
+
+
+async def test_a_body_without_a_length_is_whole_at_a_close_and_not_at_a_reset(servers, browsing):
+    async def closes(line):
+        await line.send(HEAD + b"\r\nfirst half")
+
+    async def resets(line):
+        await closes(line)
+        await asyncio.sleep(0.1)
+        line.reset()
+
+    read = "fetch('{}').then((answer) => answer.text()).catch(() => 'failed')"
+    async with browsing as session:
+        for server in servers["plain"], servers["secure"]:
+            server.answers |= {"/closes": closes, "/resets": resets}
+            await session.driver.navigate(server.origin)
+            assert await backstage.evaluate(session, read.format("/closes")) == "first half"
+            assert await backstage.evaluate(session, read.format("/resets")) == "failed"
+
+
+async def test_five_event_streams_leave_room_for_a_request(servers, browsing):
+    async def stays_open(line):
+        await line.begin({"content-type": "text/event-stream", "cache-control": "no-store"})
+        await asyncio.Event().wait()
+
+    server = servers["secure"]
+    server.answers["/events"] = stays_open
+    opened = "new Promise((resolve) => (new EventSource('/events').onopen = resolve))"
+    async with browsing as session:
+        await session.driver.navigate(server.origin)
+        await backstage.evaluate(session, f"Promise.all([1, 2, 3, 4, 5].map(() => {opened})).then(() => 0)")
+        sixth = "fetch('/', {signal: AbortSignal.timeout(5000)}).then((answer) => answer.status)"
+        assert await backstage.evaluate(session, sixth) == 200

@@ -12,7 +12,9 @@ from orchestrator.errors import SetupError
 from orchestrator.settings import load_settings
 from proxy_addons.company_proxy import CompanyProxy, parse_exemptions
 from proxy_addons.dialer import VettedLoop
+from proxy_addons.engine.exchange import SURELY_OPEN
 from proxy_addons.policy import Access, Policy, Site, SitePattern
+from tests.gate.servers import Server, order
 from tests.support import backstage
 from tests.support.forward_proxy import PASSWORD, ForwardProxy
 from tests.support.web import Website
@@ -77,6 +79,19 @@ async def test_sites_are_reached_through_the_proxy_and_the_rules_still_hold(
         ("localhost", None, "127.0.0.1"),
     }
     assert PASSWORD[:5] not in (outcome.run_dir / "audit.jsonl").read_text()
+
+
+@pytest.mark.parametrize("protocol", ["secure", "http2"])
+async def test_a_write_after_a_pause_takes_a_new_tunnel(proxy, authority, make_settings, make_job, protocol):
+    rules = {"access": "write", "allow": [{"request": "POST /orders", "fields": "any"}]}
+    async with Server.speaking(protocol, authority) as server:
+        job, settings = make_job({"sites": {server.origin: rules}}), make_settings(upstream_proxy=proxy.url())
+        async with open_session(job, settings=settings) as session:
+            await session.driver.navigate(server.origin)
+            await asyncio.sleep(SURELY_OPEN)
+            await order(session)
+            assert (server.connections, server.open_connections) == (2, 1)
+    assert (session.outcome.status, server.asked_for("POST /orders")) == ("succeeded", 1)
 
 
 @pytest.mark.parametrize("is_secure", [True, False])
