@@ -78,7 +78,7 @@ class Checkpoint:
             self._host.tell(flows.decided(flow, flows.to_request(flow), refusal))
 
     def _admit(self, flow: http.HTTPFlow, request: Request) -> Admission:
-        if refusal := flows.disagreement(flow):
+        if refusal := flows.disagreement(flow) or flows.irregularity(flow):
             return Admission(refusal)
         if flow.request.scheme == "https" and not tls.can_verify(flow.client_conn.sni or flow.request.host):
             return Admission(_UNVERIFIABLE)

@@ -23,6 +23,7 @@ _BODILESS = frozenset({101, 204, 304})
 _NOT_IN_A_HOST = re.compile(r"[/\\?#@\s]")
 
 _DISAGREES = Decision(Verdict.BLOCKED, Cause.MALFORMED, "its destination, Host header and TLS name disagree")
+_IRREGULAR = Decision(Verdict.BLOCKED, Cause.MALFORMED, "no browser sends such a path or header")
 TOO_MUCH_TEXT = Decision(
     Verdict.BLOCKED, Cause.MALFORMED, f"its fields, files aside, are over {MAX_FIELD_TEXT // 10**6} MB"
 )
@@ -73,6 +74,14 @@ def disagreement(flow: http.HTTPFlow) -> Decision | None:
     except PolicyError:
         return _DISAGREES
     return None if len(origins) == 1 else _DISAGREES
+
+
+def irregularity(flow: http.HTTPFlow) -> Decision | None:
+    """A refusal if a site might read more into it than the policy does: some end a header at a lone CR."""
+    sent = flow.request
+    values = b"".join([value for _, value in sent.headers.fields])
+    is_split = b"\r" in values or len(sent.data.path.split()) != 1
+    return _IRREGULAR if is_split or sent.headers.get("upgrade", "websocket").lower() != "websocket" else None
 
 
 def has_too_much_text(request: Request) -> bool:

@@ -103,3 +103,20 @@ async def test_the_gate_refuses_other_schemes_even_past_the_driver(session, url)
     with pytest.raises(Exception, match="Blocked by policy"):
         await session.driver.stage.tabs.active.session.send("Page.navigate", {"url": url})
     assert await session.driver.has_text("Portal")
+
+
+@pytest.mark.parametrize(
+    ("header", "status"),
+    [
+        ("X: a", "200"),
+        ("X: a\rX-HTTP-Method-Override: DELETE", "403"),
+        ("X: a\r\n X-HTTP-Method-Override: DELETE", "403"),
+        ("Upgrade: h2c", "403"),
+    ],
+)
+async def test_a_header_that_a_site_may_read_otherwise_is_refused(session, sites, header, status):
+    listed, before = sites[0], len(sites[0].requests)
+    host = f"{listed.name}:{listed.port}"
+    request = f"GET /odd HTTP/1.1\r\nHost: {host}\r\n{header}\r\n\r\n"
+    assert await status_of(session, request, host, listed.name) == status
+    assert len(listed.requests) - before == (status == "200")
