@@ -11,6 +11,8 @@ from proxy_addons.policy import Cause
 _REQUEST_TIMEOUT = 408
 _SEND_IT_ELSEWHERE = frozenset({307, 308})
 
+WOULD_ASK = "this is a dry run; it would need a person's approval"
+
 
 @dataclass(eq=False)
 class Case:
@@ -82,7 +84,7 @@ def why_withheld(held: Held, rule: str | None) -> str:
     if rule:
         return f"this is a dry run; the rule {rule} would approve it"
     because = f", because {held.not_covered_because}" if held.not_covered_because else ""
-    return f"this is a dry run; it would need a person's approval{because}"
+    return f"{WOULD_ASK}{because}"
 
 
 def _if_it_reads(held: Held) -> str:

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
+from orchestrator.approval.case import WOULD_ASK
 from orchestrator.approval.terminal import TerminalApprover, is_attended
 from orchestrator.cli.progress import Progress as RunProgress
 from orchestrator.cli.tables import STATUS_COLOURS, Cell, print_table
@@ -30,6 +31,12 @@ _REMEDIES = {
     Status.FAILED: "Run the batch again with --resume. No row whose write has left is repeated.",
     Status.CANCELLED: "Run the batch again with --resume. No row whose write has left is repeated.",
 }
+
+
+def _foreseen_question(result: Result) -> str:
+    """A dry run succeeds also where a real one would stop for a person."""
+    reasons = (write["reason"] or "" for write in result["writes"])
+    return next((reason for reason in reasons if reason.startswith(WOULD_ASK)), "")
 
 
 class _BarAwareApprover(TerminalApprover):
@@ -136,8 +143,12 @@ class BatchView:
         return " ".join(filter(None, [item.where, job, item.key and f"({shorten(item.key, 60)})"]))
 
     def _note(self, label: str, result: Result) -> None:
-        status, reason = result["status"], shorten(result["reason"] or "", _LONGEST_REASON)
-        if status == Status.SKIPPED or (status == Status.SUCCEEDED and self._console.is_terminal):
+        status, reason = (
+            result["status"],
+            shorten(result["reason"] or _foreseen_question(result), _LONGEST_REASON),
+        )
+        is_routine = status == Status.SUCCEEDED and not reason
+        if status == Status.SKIPPED or (is_routine and self._console.is_terminal):
             return
         if not result["run_id"]:  # A stopped batch gives the same reason for thousands of rows.
             if reason in self._not_run:

@@ -49,6 +49,12 @@ def test_a_daily_table(reader):
 
 def test_orders_from_a_spreadsheet(reader):
     reader.follow("Orders from a spreadsheet")
+    (reader.folder / "large.csv").write_text(
+        "requisition,part,quantity,warehouse\nR-9,X-42,501,Warehouse 1\n"
+    )
+    warning = "succeeded large.csv:2 (R-9): ... would need a person's approval ... is above its `max`"
+    reader.type("cordon batch order.yaml --inputs large.csv --dry-run", [warning])
+
     columns = "order_id", "part", "quantity", "warehouse", "requisition"
     reported = [[row[column] for column in columns] for row in rows_of(reader.folder / "done.csv")]
     assert len(reported) == 3
