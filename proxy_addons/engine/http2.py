@@ -27,6 +27,13 @@ class CaughtUp(events.Event):
     """The browser has read what was waiting for it."""
 
 
+class _Farewell(h2.events.Event):
+    """A GOAWAY. At h2's own event for it, mitmproxy would drop what it has yet to send of each request."""
+
+    def __init__(self, frame: GoAwayFrame) -> None:
+        self.last_stream_id = frame.last_stream_id
+
+
 def stalled_streams(layer: HttpLayer) -> Collection[int]:
     """The browser's streams for which there is more than it will take now."""
     browser = layer.connections[layer.context.client]
@@ -44,7 +51,7 @@ class ToSite(_http2.Http2Client):
         self.h2_conn.local_settings.initial_window_size = STREAM_WINDOW
         self.h2_conn.local_settings.acknowledge()
         # h2 would take no frame after it, though the site still answers the requests that it has begun.
-        cast(Any, self.h2_conn)._frame_dispatch_table[GoAwayFrame] = _farewell
+        cast(Any, self.h2_conn)._frame_dispatch_table[GoAwayFrame] = lambda frame: ([], [_Farewell(frame)])
 
     def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
         if not isinstance(event, CaughtUp):
@@ -62,9 +69,9 @@ class ToSite(_http2.Http2Client):
             event.flow_controlled_length = 0
         elif isinstance(event, h2.events.StreamReset) and event.error_code == ErrorCodes.REFUSED_STREAM:
             yield from self._turn_away(event.stream_id)
-        elif isinstance(event, h2.events.ConnectionTerminated):
+        elif isinstance(event, _Farewell):
             self._leave()
-            for stream_id in [each for each in self.streams if each > (event.last_stream_id or 0)]:
+            for stream_id in [each for each in self.streams if each > event.last_stream_id]:
                 yield from self._turn_away(stream_id)
             return False
         return (yield from super().handle_h2_event(event))
@@ -83,15 +90,10 @@ class ToSite(_http2.Http2Client):
     def _turn_away(self, stream_id: int) -> CommandGenerator[None]:
         if self.streams.pop(stream_id, None):
             self.our_stream_id.pop(self.their_stream_id[stream_id])  # It may come back, as a new stream.
+            self.h2_conn.stream_buffers.pop(stream_id, None)
             yield failure(stream_id, NOT_PROCESSED)
 
     def _leave(self) -> None:
         leaving.add(self.conn)
         self._unsent += self.stream_queue
         self.stream_queue.clear()
-
-
-def _farewell(frame: GoAwayFrame) -> tuple[list[object], list[h2.events.Event]]:
-    event = h2.events.ConnectionTerminated()
-    event.last_stream_id = frame.last_stream_id
-    return [], [event]

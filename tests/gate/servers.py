@@ -40,6 +40,7 @@ class Server:
         self.answers = {}
         self.heads, self.lost = [], []
         self.connections = 0
+        self.received = 0  # Bytes, of the bodies of HTTP/2 requests.
         self.sent = 0  # Bytes, of the answers that are functions.
         self._tls, self._kept, self._tasks = tls, set(), set()
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -116,6 +117,9 @@ class Server:
                     answer = self._take(f"{asked[':method']} {asked[':path']} HTTP/2", writer)
                     stream = Stream(self, writer, peer, event.stream_id, heard)
                     self._spawn(answer(stream) if callable(answer) else stream.page())
+                elif isinstance(event, h2.events.DataReceived):
+                    self.received += len(event.data)
+                    peer.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
             writer.write(peer.data_to_send())
             heard.set()
 

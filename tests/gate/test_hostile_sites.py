@@ -190,14 +190,18 @@ async def test_a_write_is_sent_once(authority, make_job, settings, monkeypatch, 
     assert [found.state for found in verify(Archive(settings), [outcome.run_id], None, ())] == ["intact"]
 
 
-async def test_a_write_is_answered_after_a_goaway_that_covers_it(authority, visit):
+async def test_a_write_is_answered_after_a_goaway_that_covers_it(authority, visit, monkeypatch):
     async def leaves_politely(stream):
         await stream.say_goodbye(last_stream=stream.number)
-        await asyncio.sleep(0.05)
+        while server.received < MB:  # More than it may be sent at once.
+            await asyncio.sleep(0.01)
         await stream.page()
 
+    monkeypatch.setattr("orchestrator.approval.desk.ANSWER_WAIT", 10)
+    html = "<form method=post action=/orders><input type=hidden name=n><button>Order</button></form>"
+    script = f"document.body.innerHTML = '{html}'; document.forms[0].n.value = 'x'.repeat({MB})"
     async with Server.speaking("http2", authority) as server, visit(server, **ONCE) as run:
-        server.answers["/orders"] = leaves_politely
+        server.answers = {"/": page(script), "/orders": leaves_politely}
         await run.driver.navigate(server.origin)
         await order(run)
         assert (await run.driver.navigate(server.origin + "/next")).title == "Fine"
