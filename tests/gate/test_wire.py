@@ -27,7 +27,7 @@ async def test_dockers_records_are_unwrapped_however_they_are_cut(data, record_s
     wire.connection_lost(None)
 
     assert await streams[0].read() == data
-    assert endings == ["the browser stopped\n" + "!" * len(parts)]
+    assert endings == ["the browser stopped, or Docker's connection was lost\n" + "!" * len(parts)]
 
 
 async def test_garbage_from_the_container_ends_the_gate():
