@@ -321,10 +321,13 @@ class Driver:
                 try:
                     return await reading.on_main(tab, seek)
                 except reading.NotFound:
-                    longer = self.stage.time_limit - ACTION_PATIENCE if self.surroundings.is_loading else 0
-                    if not wait or time.monotonic() - began >= max(ACTION_PATIENCE, longer):
+                    if not wait or self._has_waited_enough(time.monotonic() - began):
                         raise
                 await reading.on_main(tab, lambda world: world.call("stirred"))
+
+    def _has_waited_enough(self, seconds: float) -> bool:
+        is_quiet = self.surroundings.seconds_idle >= ACTION_PATIENCE
+        return seconds >= ACTION_PATIENCE and (is_quiet or seconds >= self.stage.time_limit - ACTION_PATIENCE)
 
 
 def _aimed(action: Action, target: str | Point) -> Handle | Point:

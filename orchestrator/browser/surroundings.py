@@ -46,8 +46,8 @@ class Surroundings(Protocol):
         """Whether the gate has masked a secret in any response, and so may have altered a download."""
 
     @property
-    def is_loading(self) -> bool:
-        """Whether a request is under way, or was a moment ago."""
+    def seconds_idle(self) -> float:
+        """Since a request was last under way."""
 
     async def permit(self, category: str, description: str, url: str) -> None:
         """Count an action and apply the job's `actions` for `url`. Raises `ActionError` to refuse."""

@@ -46,8 +46,8 @@ class Oversight:
         return self._traffic.has_masked
 
     @property
-    def is_loading(self) -> bool:
-        return self._record.requests.is_busy
+    def seconds_idle(self) -> float:
+        return self._record.requests.seconds_idle
 
     async def permit(self, category: str, description: str, url: str) -> None:
         self._ending.check()

@@ -7,7 +7,6 @@ from typing import Any
 from orchestrator.text import shorten
 
 MAX_REQUESTS = 200
-LULL = 3.0  # Seconds that a page may spend on one answer before it asks for the next.
 _PENDING = "pending"
 
 
@@ -25,9 +24,9 @@ class RequestLog:
         self._last_answer = float("-inf")
 
     @property
-    def is_busy(self) -> bool:
+    def seconds_idle(self) -> float:
         is_waiting = any(request.outcome == _PENDING for request in self._requests.values())
-        return is_waiting or time.monotonic() - self._last_answer < LULL
+        return 0 if is_waiting else time.monotonic() - self._last_answer
 
     def note(self, event: str, fields: dict[str, Any]) -> None:
         if event == "request":

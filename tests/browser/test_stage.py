@@ -10,7 +10,6 @@ from orchestrator.browser import driver
 from orchestrator.browser.by_hand import ByHand, Go
 from orchestrator.browser.devtools import DevToolsError
 from orchestrator.errors import RunEnded
-from orchestrator.session import request_log
 from tests.browser.model import Refused
 from tests.support import backstage
 from tests.support.web import Reply, Website, redirect
@@ -132,8 +131,7 @@ async def test_the_end_of_the_run_cuts_a_call_short(open_model, site):
 
 
 async def test_a_target_is_waited_for_while_the_page_loads_and_no_longer(model, site, monkeypatch):
-    monkeypatch.setattr(driver, "ACTION_PATIENCE", 0.1)
-    monkeypatch.setattr(request_log, "LULL", 0.5)
+    monkeypatch.setattr(driver, "ACTION_PATIENCE", 0.7)
     site.route("GET /late")(lambda _: time.sleep(1.5) or "Arrived")
     await model.show("Waiting")
     await backstage.evaluate(model.session, "void fetch('/late').then(() => document.body.append('Arrived'))")
