@@ -298,3 +298,24 @@ async def test_a_click_waits_for_the_module_that_it_imports(model, site):
 
     await model.show("<button onclick='import(`/lazy.js`)'>Open</button>")
     assert '"Route"' in await model.click("Open")
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        "fetch(url, {method: 'POST'})",
+        "fetch(new Request(url, {method: 'POST'}))",
+        "new Promise((onload) => { const r = Object.assign(new XMLHttpRequest(), {onload}); "
+        "r.open('POST', url); r.send() })",
+    ],
+    ids=["fetch", "request", "xhr"],
+)
+async def test_writes_in_a_row_to_like_addresses_are_not_taken_for_polling(model, site, post):
+    for number in range(3):
+        site.route(f"POST /items/{number}")(lambda _: time.sleep(0.05) or "Done")
+    await model.show(f"""<button>Go</button><script>document.querySelector('button').onclick = async () => {{
+        for (const url of ['/items/0', '/items/1', '/items/2']) await {post};
+        document.body.append('All three') }}</script>""")
+    before = len(site.writes)
+    assert "All three" in await model.click("Go")
+    assert len(site.writes) - before == 3

@@ -188,12 +188,13 @@
     return () => (enter(cause), done(key));
   }
 
-  function beginRequest(address) {
+  function beginRequest(address, method = "GET") {
     const url = noteRequest(address);
     const [path] = url.split("?");
     const isAwaited = current.action === action && current.budget >= 0;
-    // Polls differ only in a counter or a time stamp.
-    const end = begin(url.replace(/\d+/g, ""), path);
+    // Polls differ only in a counter or a time stamp. What may be a write is never taken for one: the gate
+    // refuses a write that comes after its action has ended.
+    const end = begin(/^get$/i.test(method) ? url.replace(/\d+/g, "") : {}, path);
     return (status) => {
       // The gate answers 403 itself, and says why.
       if (isAwaited && status >= 400 && status !== 403) failed = `${path} answered ${status}`;
@@ -201,8 +202,9 @@
     };
   }
 
-  wrap(window, "fetch", (proceed, [resource]) => {
-    const end = beginRequest(resource instanceof Request ? resource.url : String(resource));
+  wrap(window, "fetch", (proceed, [resource, options]) => {
+    const { url, method } = resource instanceof Request ? resource : { url: String(resource) };
+    const end = beginRequest(url, options?.method ?? method);
     return proceed().then(
       (response) => (end(response.status), response),
       (error) => (end(), Promise.reject(error)),
@@ -214,21 +216,21 @@
     );
   }
 
-  const addressOf = new WeakMap();
+  const openedAs = new WeakMap();
   const endOf = new WeakMap();
   function onReadyState() {
     if (this.readyState === XMLHttpRequest.DONE) endOf.get(this)?.(this.status);
   }
-  wrap(XMLHttpRequest.prototype, "open", (proceed, [, address], request) => {
+  wrap(XMLHttpRequest.prototype, "open", (proceed, [method, address], request) => {
     endOf.get(request)?.();
     endOf.delete(request);
-    addressOf.set(request, String(address));
+    openedAs.set(request, [String(address), String(method)]);
     apply(listen, request, ["readystatechange", onReadyState, true]);
     return proceed();
   });
   wrap(XMLHttpRequest.prototype, "send", (proceed, _, request) => {
     if (request.readyState === XMLHttpRequest.OPENED)
-      endOf.set(request, beginRequest(addressOf.get(request)));
+      endOf.set(request, beginRequest(...openedAs.get(request)));
     return proceed();
   });
   wrap(Navigator.prototype, "sendBeacon", (proceed, [address]) => (noteRequest(String(address)), proceed()));
