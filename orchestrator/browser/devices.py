@@ -1,8 +1,8 @@
 """A tab's keyboard and mouse. A gesture's events leave together, and the page gets them in order."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Literal
 
 from orchestrator.browser.devtools import Message, Session
@@ -33,16 +33,17 @@ class Keyboard:
     def insert(self, text: str) -> asyncio.Future[Message]:
         return self._session.send("Input.insertText", {"text": text})
 
-    @contextmanager
-    def holding(self, chord: Chord) -> Iterator[None]:
-        """Waits for no answer: a page that hangs gives none, and the keys must come up all the same."""
+    @asynccontextmanager
+    async def holding(self, chord: Chord) -> AsyncIterator[None]:
+        """After an error the keys come up all the same, with no wait: a page that hangs gives no answer."""
         for name in chord:
             self._session.tell("Input.dispatchKeyEvent", self._down(name))
         try:
             yield
         finally:
-            for name in reversed(chord):
-                self._session.tell("Input.dispatchKeyEvent", self._up(name))
+            releases = (self._session.send("Input.dispatchKeyEvent", self._up(name)) for name in chord[::-1])
+            released = asyncio.gather(*releases, return_exceptions=True)
+        await released  # Space presses a button only as it comes up.
 
     def _down(self, name: str) -> Message:
         self.modifiers |= MODIFIER_BITS.get(name, 0)

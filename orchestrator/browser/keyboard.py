@@ -70,9 +70,8 @@ async def hold(action: Action, text: str, seconds: float) -> None:
     if others:
         raise ActionError("Only one key or chord can be held at a time.")
     await _vet_chord(action, focus := await _focus(action), chord)
-    async with action.performing(focus):
-        with action.tab.keyboard.holding(chord):
-            await asyncio.sleep(seconds)
+    async with action.performing(focus), action.tab.keyboard.holding(chord):
+        await asyncio.sleep(seconds)
 
 
 async def _focus(action: Action, *, again: bool = False, typed: str = "") -> Report:

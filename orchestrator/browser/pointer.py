@@ -22,9 +22,8 @@ async def click(
 ) -> None:
     keys = parse_modifiers(modifiers)
     subject, point = await _aim(action, target, hover=False)
-    async with action.performing(subject):
-        with action.tab.keyboard.holding(keys):
-            await action.tab.mouse.click(point, button, count)
+    async with action.performing(subject), action.tab.keyboard.holding(keys):
+        await action.tab.mouse.click(point, button, count)
     await action.await_imports()
     if action.seems_idle:
         error = action.tab.activity.script_error
